@@ -1,0 +1,71 @@
+package dev.nettyrdma.fabric;
+
+import dev.nettyrdma.bindings.Fi;
+import dev.nettyrdma.bindings.fi_cq_err_entry;
+import dev.nettyrdma.bindings.fi_ops_cq;
+import dev.nettyrdma.bindings.fid_cq;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/** Reads the error entries of a completion queue. */
+public final class CompletionErrors {
+    private static final long ERROR_DATA_SIZE = 256;
+
+    private final Fid queue;
+    private final Arena arena = Arena.ofAuto();
+    private final MemorySegment error = fi_cq_err_entry.allocate(arena);
+    private final MemorySegment errorData = arena.allocate(ERROR_DATA_SIZE);
+
+    /** Told of failed operations, by the context that each was posted with. */
+    public interface Handler {
+        /** Tells whether an error is still news: each close cancels every posted receive. */
+        default boolean isWanted(long context) {
+            return true;
+        }
+
+        void onError(long context, FabricException error);
+    }
+
+    CompletionErrors(Fid queue) {
+        this.queue = queue;
+    }
+
+    /** Takes what a read has returned in place of a count, and returns the number of errors reported. */
+    int read(long code, Handler handler) throws FabricException {
+        if (code != -Fi.FI_EAVAIL()) {
+            throw new FabricException("fi_cq_read", code);
+        }
+        // Given no buffer, verbs 1.17 stores an integer in the pointer.
+        error.fill((byte) 0);
+        fi_cq_err_entry.err_data(error, errorData);
+        fi_cq_err_entry.err_data_size(error, ERROR_DATA_SIZE);
+        MemorySegment operations = fid_cq.ops(queue.pointer());
+        long result = fi_ops_cq.readerr.invoke(fi_ops_cq.readerr(operations), queue.pointer(), error, 0);
+        if (result == -Fi.FI_EAGAIN()) {
+            return 0;
+        }
+        if (result < 0) {
+            throw new FabricException("fi_cq_readerr", result);
+        }
+        long context = fi_cq_err_entry.op_context(error).address();
+        if (handler.isWanted(context)) {
+            int failure = fi_cq_err_entry.err(error);
+            String detail = failure == Fi.FI_EIO() ? ", " + describeStatus(operations) : "";
+            handler.onError(context, new FabricException("transfer", failure, detail));
+        }
+        return 1;
+    }
+
+    /** Gives the device's own reason, such as "transport retry counter exceeded". */
+    private String describeStatus(MemorySegment operations) {
+        errorData.fill((byte) 0);
+        MemorySegment text = fi_ops_cq.strerror.invoke(
+                fi_ops_cq.strerror(operations),
+                queue.pointer(),
+                fi_cq_err_entry.prov_errno(error),
+                MemorySegment.NULL,
+                errorData,
+                ERROR_DATA_SIZE - 1);
+        return text.address() == 0 ? "status " + fi_cq_err_entry.prov_errno(error) : text.getString(0);
+    }
+}

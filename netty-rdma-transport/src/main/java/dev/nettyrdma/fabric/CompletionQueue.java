@@ -1,0 +1,59 @@
+package dev.nettyrdma.fabric;
+
+import static dev.nettyrdma.fabric.NativeMemory.Raw.ALL;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
+import dev.nettyrdma.bindings.Fi;
+import dev.nettyrdma.bindings.fi_cq_msg_entry;
+import dev.nettyrdma.bindings.fi_ops_cq;
+import dev.nettyrdma.bindings.fid_cq;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+
+/** An {@code fid_cq}. */
+public final class CompletionQueue extends Queue {
+    /** The most entries that one {@link #read} reports. */
+    public static final int BATCH = 64;
+
+    private static final MethodHandle READ = Downcalls.raw(fi_ops_cq.read.descriptor());
+    private static final long ENTRY_SIZE = fi_cq_msg_entry.sizeof();
+
+    /** Told of finished operations, by the context that each was posted with. */
+    public interface Handler extends CompletionErrors.Handler {
+        /** The length is that of a received message; it means nothing for a send. */
+        void onCompletion(long context, long length);
+    }
+
+    private final MemorySegment entries = fi_cq_msg_entry.allocateArray(BATCH, arena);
+    private final CompletionErrors errors = new CompletionErrors(this);
+    private final MemorySegment read;
+
+    CompletionQueue(Fabric fabric, MemorySegment pointer) throws FabricException {
+        super(fabric, pointer);
+        read = fi_ops_cq.read(fid_cq.ops(pointer));
+    }
+
+    /** Reports one batch of entries and returns their number. The handler must not read this queue. */
+    public int read(Handler handler) throws FabricException {
+        checkOpen();
+        long entry = entries.address();
+        long count;
+        try {
+            count = (long) READ.invokeExact(read, id(), entry, (long) BATCH);
+        } catch (Throwable t) {
+            throw Downcalls.unexpected(t);
+        }
+        if (count < 0) {
+            return count == -Fi.FI_EAGAIN() ? 0 : errors.read(count, handler);
+        }
+        for (int i = 0; i < count; i++, entry += ENTRY_SIZE) {
+            // On verbs a peer's write can use up a receive. It reports its own length, and leaves the old bytes there.
+            boolean filled =
+                    (ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_msg_entry.flags$offset()) & Fi.FI_REMOTE_WRITE()) == 0;
+            handler.onCompletion(
+                    ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_msg_entry.op_context$offset()),
+                    filled ? ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_msg_entry.len$offset()) : 0);
+        }
+        return (int) count;
+    }
+}

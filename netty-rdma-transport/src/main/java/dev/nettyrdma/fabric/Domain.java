@@ -1,0 +1,105 @@
+package dev.nettyrdma.fabric;
+
+import static java.lang.foreign.MemorySegment.NULL;
+
+import dev.nettyrdma.bindings.Fi;
+import dev.nettyrdma.bindings.fi_av_attr;
+import dev.nettyrdma.bindings.fi_cq_attr;
+import dev.nettyrdma.bindings.fi_ops_domain;
+import dev.nettyrdma.bindings.fi_ops_mr;
+import dev.nettyrdma.bindings.fid_domain;
+import java.lang.foreign.MemorySegment;
+
+/** An {@code fid_domain}: one thread's access to one device. */
+public final class Domain extends Fid {
+    private final Fabric fabric;
+    private long lastKey;
+
+    Domain(Fabric fabric, MemorySegment pointer) {
+        super(pointer);
+        this.fabric = fabric;
+    }
+
+    /**
+     * Opens a completion queue.
+     *
+     * @param vector which of the device's interrupts wakes the queue's waiter
+     */
+    public CompletionQueue openCompletionQueue(int size, int vector) throws FabricException {
+        return new CompletionQueue(fabric, queue(size, Fi.FI_CQ_FORMAT_MSG(), Fi.FI_WAIT_FD(), vector));
+    }
+
+    public TaggedQueue openTaggedQueue(int size) throws FabricException {
+        return new TaggedQueue(queue(size, Fi.FI_CQ_FORMAT_TAGGED(), Fi.FI_WAIT_NONE(), 0));
+    }
+
+    private MemorySegment queue(int size, int format, int waitObject, int vector) throws FabricException {
+        MemorySegment function = fi_ops_domain.cq_open(fid_domain.ops(pointer()));
+        return open("fi_cq_open", (arena, result) -> {
+            MemorySegment attributes = fi_cq_attr.allocate(arena);
+            fi_cq_attr.size(attributes, size);
+            fi_cq_attr.format(attributes, format);
+            fi_cq_attr.wait_obj(attributes, waitObject);
+            if (vector != 0) {
+                fi_cq_attr.flags(attributes, Fi.FI_AFFINITY());
+                fi_cq_attr.signaling_vector(attributes, vector);
+            }
+            return fi_ops_domain.cq_open.invoke(function, pointer(), attributes, result, NULL);
+        });
+    }
+
+    /** Opens an endpoint. For a client on verbs 1.17 this resolves the destination, blocking for up to 2 s. */
+    public Endpoint openEndpoint(Info info) throws FabricException {
+        return new Endpoint(endpoint(info));
+    }
+
+    /** On udp this binds the info's source address. */
+    public DatagramEndpoint openDatagramEndpoint(Info info) throws FabricException {
+        return new DatagramEndpoint(endpoint(info));
+    }
+
+    public TaggedEndpoint openTaggedEndpoint(Info info) throws FabricException {
+        return new TaggedEndpoint(endpoint(info));
+    }
+
+    private MemorySegment endpoint(Info info) throws FabricException {
+        MemorySegment function = fi_ops_domain.endpoint(fid_domain.ops(pointer()));
+        return open(
+                "fi_endpoint",
+                (arena, result) -> fi_ops_domain.endpoint.invoke(function, pointer(), info.pointer(), result, NULL));
+    }
+
+    public AddressVector openAddressVector(int expectedPeers) throws FabricException {
+        MemorySegment function = fi_ops_domain.av_open(fid_domain.ops(pointer()));
+        return new AddressVector(open("fi_av_open", (arena, result) -> {
+            MemorySegment attributes = fi_av_attr.allocate(arena);
+            fi_av_attr.count(attributes, expectedPeers);
+            return fi_ops_domain.av_open.invoke(function, pointer(), attributes, result, NULL);
+        }));
+    }
+
+    /** Registers memory for sends and receives. No peer gets access to it. */
+    public Registration register(long address, long length) throws FabricException {
+        return register(address, length, Fi.FI_SEND() | Fi.FI_RECV(), ++lastKey);
+    }
+
+    /**
+     * Registers memory for peers to read or write. With verbs, any thread may call this.
+     *
+     * @param key the key to use, unless the provider picks its own
+     */
+    public Registration expose(long address, long length, boolean readable, boolean writable, long key)
+            throws FabricException {
+        return register(
+                address, length, (readable ? Fi.FI_REMOTE_READ() : 0) | (writable ? Fi.FI_REMOTE_WRITE() : 0), key);
+    }
+
+    private Registration register(long address, long length, long access, long key) throws FabricException {
+        MemorySegment function = fi_ops_mr.reg(fid_domain.mr(pointer()));
+        MemorySegment memory = MemorySegment.ofAddress(address);
+        return new Registration(open(
+                "fi_mr_reg",
+                (arena, result) ->
+                        fi_ops_mr.reg.invoke(function, pointer(), memory, length, access, 0, key, 0, result, NULL)));
+    }
+}

@@ -1,0 +1,229 @@
+package dev.nettyrdma.fabric;
+
+import static dev.nettyrdma.bindings.Fi.C_POINTER;
+import static java.lang.foreign.MemorySegment.NULL;
+
+import dev.nettyrdma.bindings.Fi;
+import dev.nettyrdma.bindings.Libc;
+import dev.nettyrdma.bindings.Libfabric;
+import dev.nettyrdma.bindings.fi_domain_attr;
+import dev.nettyrdma.bindings.fi_ep_attr;
+import dev.nettyrdma.bindings.fi_fabric_attr;
+import dev.nettyrdma.bindings.fi_info;
+import dev.nettyrdma.bindings.fi_rx_attr;
+import dev.nettyrdma.bindings.fi_tx_attr;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
+import java.net.InetSocketAddress;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An {@code fi_info}. Its size depends on the library's version, so only the library allocates one, and because the
+ * library frees whatever it points to, that comes from {@code malloc}.
+ */
+public final class Info implements AutoCloseable {
+    private static final SegmentAllocator C_HEAP =
+            (size, alignment) -> orOutOfMemory(Libc.calloc(1, size)).asSlice(0, size);
+
+    private MemorySegment pointer;
+
+    Info(MemorySegment pointer) {
+        this.pointer = pointer;
+    }
+
+    /** Returns hints that ask for nothing but the provider. */
+    public static Info hints(String provider) {
+        Info hints = new Info(orOutOfMemory(Libfabric.fi_dupinfo(NULL)));
+        MemorySegment info = hints.pointer;
+        fi_fabric_attr.prov_name(fi_info.fabric_attr(info), C_HEAP.allocateFrom(provider));
+        fi_info.mode(info, Fi.FI_RX_CQ_DATA());
+        fi_domain_attr.mr_mode(
+                fi_info.domain_attr(info),
+                Fi.FI_MR_LOCAL() | Fi.FI_MR_VIRT_ADDR() | Fi.FI_MR_ALLOCATED() | Fi.FI_MR_PROV_KEY());
+        return hints;
+    }
+
+    /** Asks for connected, ordered endpoints that one thread drives. They can also read and write remote memory. */
+    public Info connected(int queueDepth) {
+        MemorySegment info = pointer();
+        fi_info.caps(info, Fi.FI_MSG() | Fi.FI_RMA());
+        fi_info.addr_format(info, Fi.FI_SOCKADDR_IN());
+        fi_ep_attr.type(fi_info.ep_attr(info), Fi.FI_EP_MSG());
+        fi_domain_attr.threading(fi_info.domain_attr(info), Fi.FI_THREAD_DOMAIN());
+        fi_domain_attr.resource_mgmt(fi_info.domain_attr(info), Fi.FI_RM_ENABLED());
+        fi_tx_attr.msg_order(fi_info.tx_attr(info), Fi.FI_ORDER_SAS() | Fi.FI_ORDER_SAW());
+        fi_rx_attr.msg_order(fi_info.rx_attr(info), Fi.FI_ORDER_SAS() | Fi.FI_ORDER_SAW());
+        return queueDepth(queueDepth);
+    }
+
+    /** Asks for reliable-datagram endpoints that one thread drives, which name each message's sender and need no registration. */
+    public Info reliableDatagrams() {
+        MemorySegment info = pointer();
+        fi_info.caps(info, Fi.FI_TAGGED() | Fi.FI_SOURCE());
+        fi_info.mode(info, 0);
+        fi_ep_attr.type(fi_info.ep_attr(info), Fi.FI_EP_RDM());
+        fi_domain_attr.mr_mode(
+                fi_info.domain_attr(info), Fi.FI_MR_VIRT_ADDR() | Fi.FI_MR_ALLOCATED() | Fi.FI_MR_PROV_KEY());
+        fi_domain_attr.threading(fi_info.domain_attr(info), Fi.FI_THREAD_DOMAIN());
+        fi_domain_attr.resource_mgmt(fi_info.domain_attr(info), Fi.FI_RM_ENABLED());
+        fi_tx_attr.msg_order(fi_info.tx_attr(info), Fi.FI_ORDER_SAS());
+        fi_rx_attr.msg_order(fi_info.rx_attr(info), Fi.FI_ORDER_SAS());
+        return this;
+    }
+
+    /** Names a shm endpoint, and so its file. */
+    public Info sourceName(String name) {
+        Libc.free(fi_info.src_addr(pointer()));
+        MemorySegment text = C_HEAP.allocateFrom(name);
+        fi_info.src_addr(pointer, text);
+        fi_info.src_addrlen(pointer, text.byteSize());
+        return this;
+    }
+
+    /** Asks for unreliable datagram endpoints that one thread drives. */
+    public Info datagrams() {
+        MemorySegment info = pointer();
+        fi_info.caps(info, Fi.FI_MSG());
+        fi_info.mode(info, Fi.FI_RX_CQ_DATA() | Fi.FI_MSG_PREFIX());
+        fi_ep_attr.type(fi_info.ep_attr(info), Fi.FI_EP_DGRAM());
+        fi_domain_attr.threading(fi_info.domain_attr(info), Fi.FI_THREAD_DOMAIN());
+        return this;
+    }
+
+    /** Asks for one device. */
+    public Info domainName(String name) {
+        fi_domain_attr.name(fi_info.domain_attr(pointer()), C_HEAP.allocateFrom(name));
+        return this;
+    }
+
+    /** Sizes the send and the receive queue. */
+    public Info queueDepth(int depth) {
+        fi_tx_attr.size(fi_info.tx_attr(pointer()), depth);
+        fi_rx_attr.size(fi_info.rx_attr(pointer()), depth);
+        return this;
+    }
+
+    public Info source(@Nullable InetSocketAddress address) {
+        Libc.free(fi_info.src_addr(pointer()));
+        MemorySegment struct = adopt(address);
+        fi_info.src_addr(pointer, struct);
+        fi_info.src_addrlen(pointer, struct.byteSize());
+        return this;
+    }
+
+    public Info destination(InetSocketAddress address) {
+        Libc.free(fi_info.dest_addr(pointer()));
+        MemorySegment struct = adopt(address);
+        fi_info.dest_addr(pointer, struct);
+        fi_info.dest_addrlen(pointer, struct.byteSize());
+        return this;
+    }
+
+    /** Lets a listener take requests of either IP version. */
+    public Info anyAddressFamily() {
+        fi_info.addr_format(pointer(), Fi.FI_SOCKADDR());
+        return this;
+    }
+
+    private MemorySegment adopt(@Nullable InetSocketAddress address) {
+        if (address == null) {
+            return NULL;
+        }
+        fi_info.addr_format(pointer, SocketAddresses.format(address));
+        return SocketAddresses.encode(address, C_HEAP);
+    }
+
+    /** Returns the best match for these hints. This can block for seconds. */
+    public Info resolve() throws FabricException {
+        return getInfo(null, 0);
+    }
+
+    /** Returns the description of a listener that is tied to no device. This can block for seconds. */
+    public Info resolveWildcard() throws FabricException {
+        return getInfo("0", Fi.FI_SOURCE());
+    }
+
+    private Info getInfo(@Nullable String service, long flags) throws FabricException {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment result = arena.allocate(C_POINTER);
+            MemorySegment port = service == null ? NULL : arena.allocateFrom(service);
+            FabricException.check(
+                    "fi_getinfo",
+                    Libfabric.fi_getinfo(Fi.NETTY_RDMA_API_VERSION(), NULL, port, flags, pointer(), result));
+            try (Info matches = new Info(result.get(C_POINTER, 0))) {
+                return matches.copy();
+            }
+        }
+    }
+
+    /** Any number of threads may copy an info that nobody changes. */
+    public Info copy() {
+        return new Info(orOutOfMemory(Libfabric.fi_dupinfo(pointer())));
+    }
+
+    public @Nullable InetSocketAddress source() {
+        return SocketAddresses.decode(fi_info.src_addr(pointer()));
+    }
+
+    public @Nullable InetSocketAddress destination() {
+        return SocketAddresses.decode(fi_info.dest_addr(pointer()));
+    }
+
+    /** Returns the device's name, such as {@code mlx5_0}. */
+    public String domainName() {
+        MemorySegment name = fi_domain_attr.name(fi_info.domain_attr(pointer()));
+        return name.address() == 0 ? "" : name.getString(0);
+    }
+
+    /** Tells whether the provider sends from and receives into registered memory only. */
+    public boolean needsRegistration() {
+        return (fi_domain_attr.mr_mode(fi_info.domain_attr(pointer())) & Fi.FI_MR_LOCAL()) != 0;
+    }
+
+    /** Tells whether a peer names registered memory by its address, rather than by an offset. */
+    public boolean usesVirtualAddresses() {
+        return (fi_domain_attr.mr_mode(fi_info.domain_attr(pointer())) & Fi.FI_MR_VIRT_ADDR()) != 0;
+    }
+
+    /** Returns the most bytes that can be sent with no completion. */
+    public int injectSize() {
+        return (int) fi_tx_attr.inject_size(fi_info.tx_attr(pointer()));
+    }
+
+    /** Returns how many receives can be posted at once. */
+    public int receiveDepth() {
+        return (int) fi_rx_attr.size(fi_info.rx_attr(pointer()));
+    }
+
+    /** Returns how many bytes the provider puts ahead of each received datagram. */
+    public int prefixSize() {
+        return (int) fi_ep_attr.msg_prefix_size(fi_info.ep_attr(pointer()));
+    }
+
+    /** Returns the most bytes that one operation moves. */
+    public int maxMessageSize() {
+        long size = fi_ep_attr.max_msg_size(fi_info.ep_attr(pointer()));
+        return size < 0 ? Integer.MAX_VALUE : (int) Math.min(size, Integer.MAX_VALUE);
+    }
+
+    MemorySegment pointer() {
+        if (pointer.address() == 0) {
+            throw new IllegalStateException("Info is closed");
+        }
+        return pointer;
+    }
+
+    @Override
+    public void close() {
+        Libfabric.fi_freeinfo(pointer);
+        pointer = NULL;
+    }
+
+    private static MemorySegment orOutOfMemory(MemorySegment allocation) {
+        if (allocation.address() == 0) {
+            throw new OutOfMemoryError("the C heap is exhausted");
+        }
+        return allocation;
+    }
+}

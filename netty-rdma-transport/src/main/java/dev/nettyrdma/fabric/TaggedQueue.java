@@ -1,0 +1,71 @@
+package dev.nettyrdma.fabric;
+
+import static dev.nettyrdma.fabric.NativeMemory.Raw.ALL;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
+import dev.nettyrdma.bindings.Fi;
+import dev.nettyrdma.bindings.fi_cq_tagged_entry;
+import dev.nettyrdma.bindings.fi_ops_cq;
+import dev.nettyrdma.bindings.fid_cq;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+
+/** The {@code fid_cq} of a {@link TaggedEndpoint}. It can only be polled: shm has nothing to sleep on. */
+public final class TaggedQueue extends Fid {
+    private static final MethodHandle READ = Downcalls.raw(fi_ops_cq.readfrom.descriptor());
+    private static final long ENTRY_SIZE = fi_cq_tagged_entry.sizeof();
+
+    private final Arena arena = Arena.ofAuto();
+    private final MemorySegment entries = fi_cq_tagged_entry.allocateArray(CompletionQueue.BATCH, arena);
+    private final MemorySegment sources = arena.allocate(JAVA_LONG, CompletionQueue.BATCH);
+    private final CompletionErrors errors = new CompletionErrors(this);
+    private final MemorySegment read;
+
+    /** Told of finished operations, by the context that each was posted with. */
+    public interface Handler extends CompletionErrors.Handler {
+        /** Only the context means anything for a send. The source is the sender's number in the address vector. */
+        void onCompletion(long context, long length, long tag, long source);
+    }
+
+    TaggedQueue(MemorySegment pointer) {
+        super(pointer);
+        read = fi_ops_cq.readfrom(fid_cq.ops(pointer));
+    }
+
+    /** Reads one batch of entries, and ignores them. */
+    public void discard() throws FabricException {
+        read(new Handler() {
+            @Override
+            public void onCompletion(long context, long length, long tag, long source) {}
+
+            @Override
+            public void onError(long context, FabricException error) {}
+        });
+    }
+
+    /** Reports one batch of entries and returns their number. The handler must not read this queue. */
+    public int read(Handler handler) throws FabricException {
+        checkOpen();
+        long entry = entries.address();
+        long source = sources.address();
+        long count;
+        try {
+            count = (long) READ.invokeExact(read, id(), entry, (long) CompletionQueue.BATCH, source);
+        } catch (Throwable t) {
+            throw Downcalls.unexpected(t);
+        }
+        if (count < 0) {
+            return count == -Fi.FI_EAGAIN() ? 0 : errors.read(count, handler);
+        }
+        for (int i = 0; i < count; i++, entry += ENTRY_SIZE, source += Long.BYTES) {
+            handler.onCompletion(
+                    ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_tagged_entry.op_context$offset()),
+                    ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_tagged_entry.len$offset()),
+                    ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_tagged_entry.tag$offset()),
+                    ALL.get(JAVA_LONG_UNALIGNED, source));
+        }
+        return (int) count;
+    }
+}

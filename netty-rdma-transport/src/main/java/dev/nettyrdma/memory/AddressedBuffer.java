@@ -1,0 +1,305 @@
+package dev.nettyrdma.memory;
+
+import static dev.nettyrdma.fabric.NativeMemory.Raw.ALL;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import io.netty.buffer.AbstractReferenceCountedByteBuf;
+import io.netty.buffer.ByteBuf;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.lang.ref.Reference;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.channels.ClosedChannelException;
+import java.nio.channels.FileChannel;
+import java.nio.channels.GatheringByteChannel;
+import java.nio.channels.ScatteringByteChannel;
+
+/** Reads and writes the bytes at an address. Where they come from and go to is the subclass's affair. */
+abstract class AddressedBuffer extends AbstractReferenceCountedByteBuf {
+    private static final ValueLayout.OfShort SHORT_BE =
+            ValueLayout.JAVA_SHORT_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
+    private static final ValueLayout.OfShort SHORT_LE =
+            ValueLayout.JAVA_SHORT_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
+    private static final ValueLayout.OfInt INT_BE = ValueLayout.JAVA_INT_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
+    private static final ValueLayout.OfInt INT_LE = ValueLayout.JAVA_INT_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
+    private static final ValueLayout.OfLong LONG_BE = ValueLayout.JAVA_LONG_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
+    private static final ValueLayout.OfLong LONG_LE =
+            ValueLayout.JAVA_LONG_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
+    private static final int STREAM_COPY_BYTES = 8192;
+
+    long address;
+
+    AddressedBuffer() {
+        super(0);
+    }
+
+    @Override
+    protected byte _getByte(int index) {
+        return ALL.get(JAVA_BYTE, address + index);
+    }
+
+    @Override
+    protected short _getShort(int index) {
+        return ALL.get(SHORT_BE, address + index);
+    }
+
+    @Override
+    protected short _getShortLE(int index) {
+        return ALL.get(SHORT_LE, address + index);
+    }
+
+    @Override
+    protected int _getInt(int index) {
+        return ALL.get(INT_BE, address + index);
+    }
+
+    @Override
+    protected int _getIntLE(int index) {
+        return ALL.get(INT_LE, address + index);
+    }
+
+    @Override
+    protected long _getLong(int index) {
+        return ALL.get(LONG_BE, address + index);
+    }
+
+    @Override
+    protected long _getLongLE(int index) {
+        return ALL.get(LONG_LE, address + index);
+    }
+
+    @Override
+    protected int _getUnsignedMedium(int index) {
+        return (_getShort(index) & 0xFFFF) << 8 | (_getByte(index + 2) & 0xFF);
+    }
+
+    @Override
+    protected int _getUnsignedMediumLE(int index) {
+        return (_getShortLE(index) & 0xFFFF) | (_getByte(index + 2) & 0xFF) << 16;
+    }
+
+    @Override
+    protected void _setByte(int index, int value) {
+        ALL.set(JAVA_BYTE, address + index, (byte) value);
+    }
+
+    @Override
+    protected void _setShort(int index, int value) {
+        ALL.set(SHORT_BE, address + index, (short) value);
+    }
+
+    @Override
+    protected void _setShortLE(int index, int value) {
+        ALL.set(SHORT_LE, address + index, (short) value);
+    }
+
+    @Override
+    protected void _setInt(int index, int value) {
+        ALL.set(INT_BE, address + index, value);
+    }
+
+    @Override
+    protected void _setIntLE(int index, int value) {
+        ALL.set(INT_LE, address + index, value);
+    }
+
+    @Override
+    protected void _setLong(int index, long value) {
+        ALL.set(LONG_BE, address + index, value);
+    }
+
+    @Override
+    protected void _setLongLE(int index, long value) {
+        ALL.set(LONG_LE, address + index, value);
+    }
+
+    @Override
+    protected void _setMedium(int index, int value) {
+        _setShort(index, value >>> 8);
+        _setByte(index + 2, value);
+    }
+
+    @Override
+    protected void _setMediumLE(int index, int value) {
+        _setShortLE(index, value);
+        _setByte(index + 2, value >>> 16);
+    }
+
+    @Override
+    public ByteBuf getBytes(int index, ByteBuf dst, int dstIndex, int length) {
+        checkDstIndex(index, length, dstIndex, dst.capacity());
+        if (dst.hasMemoryAddress() && !dst.isReadOnly() && dst.refCnt() > 0) {
+            copy(address + index, dst.memoryAddress() + dstIndex, length, dst);
+        } else {
+            dst.setBytes(dstIndex, Chunk.view(address + index, length));
+        }
+        return this;
+    }
+
+    @Override
+    public ByteBuf getBytes(int index, byte[] dst, int dstIndex, int length) {
+        checkDstIndex(index, length, dstIndex, dst.length);
+        MemorySegment.copy(ALL, JAVA_BYTE, address + index, dst, dstIndex, length);
+        return this;
+    }
+
+    @Override
+    public ByteBuf getBytes(int index, ByteBuffer dst) {
+        dst.put(nioBuffer(index, dst.remaining()));
+        return this;
+    }
+
+    @Override
+    public ByteBuf getBytes(int index, OutputStream out, int length) throws IOException {
+        checkIndex(index, length);
+        byte[] bytes = new byte[Math.min(length, STREAM_COPY_BYTES)];
+        for (int done = 0; done < length; done += bytes.length) {
+            int count = Math.min(bytes.length, length - done);
+            getBytes(index + done, bytes, 0, count);
+            out.write(bytes, 0, count);
+        }
+        return this;
+    }
+
+    @Override
+    public int getBytes(int index, GatheringByteChannel out, int length) throws IOException {
+        return out.write(nioBuffer(index, length));
+    }
+
+    @Override
+    public int getBytes(int index, FileChannel out, long position, int length) throws IOException {
+        return out.write(nioBuffer(index, length), position);
+    }
+
+    @Override
+    public ByteBuf setBytes(int index, ByteBuf src, int srcIndex, int length) {
+        checkSrcIndex(index, length, srcIndex, src.capacity());
+        if (src.hasMemoryAddress() && src.refCnt() > 0) {
+            copy(src.memoryAddress() + srcIndex, address + index, length, src);
+        } else if (src.hasArray()) {
+            setBytes(index, src.array(), src.arrayOffset() + srcIndex, length);
+        } else {
+            src.getBytes(srcIndex, Chunk.view(address + index, length));
+        }
+        return this;
+    }
+
+    @Override
+    public ByteBuf setBytes(int index, byte[] src, int srcIndex, int length) {
+        checkSrcIndex(index, length, srcIndex, src.length);
+        MemorySegment.copy(src, srcIndex, ALL, JAVA_BYTE, address + index, length);
+        return this;
+    }
+
+    @Override
+    public ByteBuf setBytes(int index, ByteBuffer src) {
+        nioBuffer(index, src.remaining()).put(src);
+        return this;
+    }
+
+    @Override
+    public int setBytes(int index, InputStream in, int length) throws IOException {
+        checkIndex(index, length);
+        byte[] bytes = new byte[length];
+        int count = in.read(bytes, 0, length);
+        if (count > 0) {
+            setBytes(index, bytes, 0, count);
+        }
+        return count;
+    }
+
+    @Override
+    public int setBytes(int index, ScatteringByteChannel in, int length) throws IOException {
+        try {
+            return in.read(nioBuffer(index, length));
+        } catch (ClosedChannelException e) {
+            return -1;
+        }
+    }
+
+    @Override
+    public int setBytes(int index, FileChannel in, long position, int length) throws IOException {
+        try {
+            return in.read(nioBuffer(index, length), position);
+        } catch (ClosedChannelException e) {
+            return -1;
+        }
+    }
+
+    @Override
+    public ByteBuf copy(int index, int length) {
+        checkIndex(index, length);
+        return alloc().directBuffer(length, maxCapacity()).writeBytes(this, index, length);
+    }
+
+    @Override
+    public int nioBufferCount() {
+        return 1;
+    }
+
+    @Override
+    public ByteBuffer nioBuffer(int index, int length) {
+        checkIndex(index, length);
+        return Chunk.view(address + index, length);
+    }
+
+    @Override
+    public ByteBuffer[] nioBuffers(int index, int length) {
+        return new ByteBuffer[] {nioBuffer(index, length)};
+    }
+
+    @Override
+    public boolean hasMemoryAddress() {
+        return true;
+    }
+
+    @Override
+    public long memoryAddress() {
+        ensureAccessible();
+        return address;
+    }
+
+    @Override
+    public boolean isDirect() {
+        return true;
+    }
+
+    @Override
+    public boolean isContiguous() {
+        return true;
+    }
+
+    @Override
+    public boolean hasArray() {
+        return false;
+    }
+
+    @Override
+    public byte[] array() {
+        throw new UnsupportedOperationException("direct buffer");
+    }
+
+    @Override
+    public int arrayOffset() {
+        throw new UnsupportedOperationException("direct buffer");
+    }
+
+    @Override
+    @SuppressWarnings("deprecation")
+    public ByteOrder order() {
+        return ByteOrder.BIG_ENDIAN;
+    }
+
+    /** The other buffer's memory may be the garbage collector's to free. */
+    private static void copy(long from, long to, int length, ByteBuf other) {
+        try {
+            MemorySegment.copy(ALL, from, ALL, to, length);
+        } finally {
+            Reference.reachabilityFence(other);
+        }
+    }
+}
