@@ -1,0 +1,115 @@
+package dev.nettyrdma.stream;
+
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+
+/**
+ * What each end tells the other with its connect or its accept.
+ *
+ * @param slots how many small receives are posted
+ * @param window how many bytes may be sent
+ * @param features a bit for each optional part of the protocol that the sender has
+ */
+public record Hello(
+        int minVersion, int maxVersion, int smallSlotSize, int largeSlotSize, int slots, int window, int features) {
+    /** The feature of understanding notes, and so one-sided access. */
+    public static final int ONE_SIDED = 1;
+    /** The feature of carrying the frames on another endpoint, which the bytes after the hello describe. */
+    public static final int OTHER_ENDPOINT = 1 << 1;
+
+    public static final int SIZE = 24;
+
+    static final int MAGIC = 0x4E52444D; // "NRDM"
+    static final int MIN_VERSION = 1;
+    static final int MAX_VERSION = 1;
+
+    /** A hello that cannot be answered with a connection. */
+    public static final class Unacceptable extends ProtocolException {
+        private final Rejection rejection;
+
+        public Unacceptable(Rejection rejection, String message) {
+            super(message);
+            this.rejection = rejection;
+        }
+
+        public Rejection rejection() {
+            return rejection;
+        }
+    }
+
+    /** Checks a peer's hello. Unknown feature bits, and bytes past the known fields, are for later versions. */
+    public static Hello decode(byte[] data) throws Unacceptable {
+        ByteBuffer in = ByteBuffer.wrap(data);
+        if (data.length < Rejection.SIZE || in.getInt() != MAGIC || in.get() != 0) {
+            throw new Unacceptable(Rejection.MALFORMED, "the peer does not speak the netty-rdma protocol");
+        }
+        int minVersion = Byte.toUnsignedInt(in.get());
+        int maxVersion = Byte.toUnsignedInt(in.get());
+        if (Math.max(minVersion, MIN_VERSION) > Math.min(maxVersion, MAX_VERSION)) {
+            throw new Unacceptable(Rejection.VERSION, Rejection.versionMismatch(minVersion, maxVersion));
+        }
+        if (data.length < SIZE) {
+            throw new Unacceptable(Rejection.MALFORMED, "the peer's hello has only " + data.length + " bytes");
+        }
+        int slots = check("slot count", Byte.toUnsignedInt(in.get()), Frame.MIN_SLOTS, Frame.MAX_SLOTS);
+        int features = in.getInt();
+        int small = check("small slot size", in.getInt(), Frame.HEADER_SIZE + 1, Frame.MAX_SLOT_SIZE);
+        int large = check("large slot size", in.getInt(), small, Frame.MAX_SLOT_SIZE);
+        return new Hello(
+                minVersion,
+                maxVersion,
+                small,
+                large,
+                slots,
+                check("window", in.getInt(), 1, Frame.MAX_WINDOW),
+                features);
+    }
+
+    /** Tells whether these bytes start as a hello of any version does. */
+    public static boolean isOurs(byte[] data) {
+        return data.length >= Rejection.SIZE && ByteBuffer.wrap(data).getInt() == MAGIC;
+    }
+
+    private static int check(String field, int value, int min, int max) throws Unacceptable {
+        if (value < min || value > max) {
+            throw new Unacceptable(
+                    Rejection.MALFORMED,
+                    "the " + field + " in the peer's hello is " + Integer.toUnsignedString(value) + ", not " + min
+                            + " to " + max);
+        }
+        return value;
+    }
+
+    /** Returns this hello narrowed to the highest version that the connecting peer has too. */
+    public Hello answering(Hello request) {
+        int version = Math.min(maxVersion, request.maxVersion);
+        return new Hello(version, version, smallSlotSize, largeSlotSize, slots, window, features);
+    }
+
+    public Hello with(int feature) {
+        return new Hello(minVersion, maxVersion, smallSlotSize, largeSlotSize, slots, window, features | feature);
+    }
+
+    public boolean has(int feature) {
+        return (features & feature) != 0;
+    }
+
+    /** Tells whether the sender understands notes, and has room for them. */
+    public boolean takesNotes() {
+        return has(ONE_SIDED) && Math.min(smallSlotSize, window) >= Frame.HEADER_SIZE + Note.SIZE;
+    }
+
+    public byte[] encode() {
+        return ByteBuffer.allocate(SIZE)
+                .putInt(MAGIC)
+                .put((byte) 0)
+                .put((byte) minVersion)
+                .put((byte) maxVersion)
+                .put((byte) slots)
+                .putInt(features)
+                .putInt(smallSlotSize)
+                .putInt(largeSlotSize)
+                .putInt(window)
+                .array();
+    }
+}
