@@ -1,0 +1,178 @@
+package dev.nettyrdma;
+
+import dev.nettyrdma.link.ConnectRequest;
+import dev.nettyrdma.link.Connection;
+import dev.nettyrdma.link.Engine;
+import dev.nettyrdma.link.Listener;
+import dev.nettyrdma.link.Provider;
+import io.netty.channel.EventLoop;
+import io.netty.channel.epoll.EpollSocketChannel;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.net.InetSocketAddress;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes children of a listener's requests, on the loop that bound it.
+ *
+ * <p>A child normally accepts on the loop that it is registered with, which then owns its endpoint. But on TCP a client
+ * can connect and write while its server is not accepting. So requests that the pipeline leaves waiting are accepted
+ * here, up to the backlog, at the price of a relay if the child then goes to another loop.
+ */
+final class Acceptor {
+    private static final System.Logger LOGGER = System.getLogger(Acceptor.class.getName());
+    private static final long GRACE_MILLIS = 100;
+    private static final int EARLY_WINDOW = 256 << 10;
+
+    private final RdmaServerChannel channel;
+    private final EventLoop home;
+    private final Engine engine;
+    private final SocketListener sockets;
+    private final Listener listener;
+    private final InetSocketAddress address;
+    private final int backlog;
+
+    /** Children for the pipeline to take, on whichever loop it is. */
+    private final Queue<RdmaChannel> ready = new ConcurrentLinkedQueue<>();
+
+    private final Set<Connection> handshaking = new HashSet<>();
+    private boolean graceRunning;
+    private boolean closed;
+
+    Acceptor(RdmaServerChannel channel, RdmaIoHandler handler, List<Provider> providers, InetSocketAddress address)
+            throws IOException {
+        this.channel = channel;
+        home = channel.eventLoop();
+        engine = handler.engine();
+        backlog = Math.max(1, channel.config().getBacklog());
+        sockets = new SocketListener(channel, this::onSocket);
+        listener = new Listener(engine, providers, address, backlog, sockets, this::offer);
+        this.address = listener.address();
+    }
+
+    InetSocketAddress address() {
+        return address;
+    }
+
+    private void onSocket(EpollSocketChannel socket) {
+        ready.add(new RdmaChannel(channel, socket));
+        listener.notifyLater();
+    }
+
+    private void offer() {
+        EventLoop loop = channel.eventLoop();
+        if (loop == home) {
+            channel.acceptReady(this);
+        } else {
+            offerElsewhere(loop);
+        }
+        if (listener.hasRequests() && !graceRunning && ready.size() + handshaking.size() < backlog) {
+            graceRunning = true;
+            home.schedule(this::acceptEarly, GRACE_MILLIS, TimeUnit.MILLISECONDS);
+        }
+    }
+
+    private void offerElsewhere(EventLoop loop) {
+        RdmaChannel child = ready.isEmpty() && channel.config().isAutoRead() ? poll() : null;
+        if (child != null) {
+            ready.add(child);
+        }
+        if (!ready.isEmpty()) {
+            Loops.later(loop, () -> {
+                if (channel.eventLoop().inEventLoop()) {
+                    channel.acceptReady(this);
+                }
+            });
+        }
+    }
+
+    private void acceptEarly() {
+        graceRunning = false;
+        for (int room = backlog - ready.size() - handshaking.size(); room > 0; room--) {
+            ConnectRequest request = listener.pollOlderThan(TimeUnit.MILLISECONDS.toNanos(GRACE_MILLIS));
+            if (request == null) {
+                break;
+            }
+            accept(request);
+        }
+        listener.notifyLater();
+    }
+
+    private void accept(ConnectRequest request) {
+        RdmaChannel child = new RdmaChannel(channel, request);
+        StreamCarrier.Reader reader = new StreamCarrier.Reader(child);
+        try {
+            Connection connection = request.accept(engine, reader, Math.min(EARLY_WINDOW, reader.window()));
+            handshaking.add(connection);
+            connection.observe(() -> {
+                if ((connection.isEstablished() || connection.stream().hasEnded()) && handshaking.remove(connection)) {
+                    child.opener().adoptEarly(new StreamCarrier(reader, connection, home));
+                    ready.add(child);
+                    listener.notifyLater();
+                }
+            });
+        } catch (IOException e) {
+            Level level = e instanceof ConnectRequest.Withdrawn ? Level.DEBUG : Level.WARNING;
+            LOGGER.log(level, () -> "Cannot accept " + request.remoteAddress() + " on " + address + ": " + e);
+        }
+    }
+
+    /** Has the channel offered a child on a later turn, if there is one. */
+    void request() {
+        if (!home.inEventLoop()) {
+            Loops.later(home, this::request);
+            return;
+        }
+        if (ready.isEmpty()) {
+            sockets.acceptOne();
+        }
+        if (hasNext()) {
+            listener.notifyLater();
+        }
+    }
+
+    boolean hasNext() {
+        return !ready.isEmpty() || (home.inEventLoop() && listener.hasRequests());
+    }
+
+    @Nullable
+    RdmaChannel next() {
+        RdmaChannel child = ready.poll();
+        if (child != null) {
+            Loops.later(home, listener::notifyLater); // There is room in the backlog again.
+            return child;
+        }
+        return home.inEventLoop() ? poll() : null;
+    }
+
+    private @Nullable RdmaChannel poll() {
+        ConnectRequest request = listener.pollOlderThan(0);
+        return request == null ? null : new RdmaChannel(channel, request);
+    }
+
+    /** For any thread. Those who were never handed to the pipeline are reset, as on TCP. */
+    void close(Runnable onClosed) {
+        if (!home.inEventLoop()) {
+            if (!Loops.later(home, () -> close(onClosed))) {
+                onClosed.run(); // The listener goes with its loop.
+            }
+        } else if (!closed) {
+            closed = true;
+            for (Connection connection : handshaking) {
+                connection.close(true, 0);
+            }
+            handshaking.clear();
+            for (RdmaChannel child = ready.poll(); child != null; child = ready.poll()) {
+                child.config().setSoLinger(0);
+                child.unsafe().closeForcibly();
+            }
+            listener.close(onClosed);
+        }
+    }
+}

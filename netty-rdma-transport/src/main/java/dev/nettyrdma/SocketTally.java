@@ -1,0 +1,58 @@
+package dev.nettyrdma;
+
+import dev.nettyrdma.stream.Counter;
+import dev.nettyrdma.stream.Counters;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelDuplexHandler;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelPromise;
+import io.netty.channel.socket.ChannelOutputShutdownException;
+import org.jspecify.annotations.Nullable;
+
+/** Counts a plain socket's bytes and its close, as a stream counts its own. The kernel copies every byte. */
+final class SocketTally extends ChannelDuplexHandler {
+    private final RdmaChannel outer;
+    private final Counters counters;
+    private boolean broken;
+
+    SocketTally(RdmaChannel outer, Counters counters) {
+        this.outer = outer;
+        this.counters = counters;
+    }
+
+    @Override
+    public void channelActive(ChannelHandlerContext ctx) {
+        counters.increment(Counter.SOCKET_CONNECTIONS);
+        ctx.channel().closeFuture().addListener(closed -> onClosed());
+        ctx.fireChannelActive();
+    }
+
+    private void onClosed() {
+        boolean aborted = outer.config().getSoLinger() == 0;
+        counters.increment(broken ? Counter.CLOSES_RESET : aborted ? Counter.CLOSES_ABORTED : Counter.CLOSES_CLEAN);
+        counters.add(Counter.SOCKET_CONNECTIONS, -1);
+    }
+
+    @Override
+    public void channelRead(ChannelHandlerContext ctx, Object message) {
+        counters.add(Counter.BYTES_RECEIVED_COPIED, ((ByteBuf) message).readableBytes());
+        ctx.fireChannelRead(message);
+    }
+
+    @Override
+    public void write(ChannelHandlerContext ctx, Object message, ChannelPromise promise) {
+        counters.add(Counter.BYTES_SENT_COPIED, ((ByteBuf) message).readableBytes());
+        ctx.write(message, promise.addListener(written -> broken |= isBreak(written.cause())));
+    }
+
+    /** A write that fails ends the socket's output, with the reason as the cause. */
+    private static boolean isBreak(@Nullable Throwable failure) {
+        return failure instanceof ChannelOutputShutdownException && failure.getCause() != null;
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext ctx, Throwable cause) {
+        broken = true;
+        ctx.fireExceptionCaught(cause);
+    }
+}
