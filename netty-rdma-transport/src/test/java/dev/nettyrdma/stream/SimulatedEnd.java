@@ -1,0 +1,209 @@
+package dev.nettyrdma.stream;
+
+import static dev.nettyrdma.stream.SimulatedLink.require;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.UnpooledByteBufAllocator;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+
+/** One end of a simulated connection, with an application that writes numbered bytes and checks those that it reads. */
+final class SimulatedEnd implements Source, Sink {
+    final SimulatedLink link;
+    final Stream stream;
+    final Counters counters = new Counters();
+
+    long written;
+    long taken;
+    long read;
+    boolean paused;
+    boolean outputEnded;
+    boolean closed;
+    boolean aborted;
+
+    private final int window;
+    private final List<Message> messages = new ArrayList<>();
+
+    private record Message(ByteBuf memory, ByteBuf view, long end) {}
+
+    SimulatedEnd(Geometry geometry, int window) {
+        this.window = window;
+        link = new SimulatedLink(geometry);
+        stream = new Stream(link, this, geometry, window, counters);
+        link.stream = stream;
+    }
+
+    static void connect(SimulatedEnd client, SimulatedEnd server) {
+        client.link.peer = server.link;
+        server.link.peer = client.link;
+        try {
+            Hello request = Hello.decode(client.stream.open().encode());
+            Hello answer = Hello.decode(server.stream.open().answering(request).encode());
+            server.stream.onConnected(request, 0);
+            client.stream.onConnected(answer, 0);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private static byte byteAt(long offset) {
+        return (byte) (offset % 211);
+    }
+
+    void write(int length, boolean inPlace) {
+        ByteBuf memory = link.allocate(length);
+        while (memory.isWritable()) {
+            memory.writeByte(byteAt(written++));
+        }
+        messages.add(new Message(memory, inPlace ? memory.asReadOnly() : memory, written));
+        flush();
+    }
+
+    /** What a channel does whenever it is told of a change. */
+    void flush() {
+        if (!outputEnded && !stream.hasEnded()) {
+            try {
+                stream.write(this);
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+        require(taken == stream.takenBytes(), "the stream counts what it takes");
+        // An application may reuse a buffer as soon as its promise has completed.
+        while (!messages.isEmpty() && messages.getFirst().end <= stream.releasedBytes()) {
+            ByteBuf memory = messages.removeFirst().memory;
+            memory.setZero(0, memory.capacity()).release();
+        }
+    }
+
+    void endOutput() {
+        if (!outputEnded && !stream.hasEnded()) {
+            try {
+                stream.writeLast(this);
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+            require(taken >= Math.min(written, link.peer.stream.inbox().window()), "a window's worth is never lost");
+        }
+        outputEnded = true;
+        stream.shutdownOutput();
+    }
+
+    void close() {
+        endOutput();
+        closed = true;
+        stream.close(Long.MAX_VALUE / 2);
+    }
+
+    void abort() {
+        outputEnded = true;
+        closed = true;
+        aborted = true;
+        stream.abort(Long.MAX_VALUE / 2);
+    }
+
+    boolean canRead() {
+        return !paused && !stream.inbox().isEmpty();
+    }
+
+    /** Reads the oldest buffer whole or, given a size, that many bytes. */
+    void read(int size) {
+        ByteBuf buffer = size == 0 ? stream.inbox().poll() : link.allocate(size);
+        if (size > 0) {
+            stream.inbox().readInto(buffer);
+        }
+        require(buffer.isReadable(), "a read has bytes");
+        while (buffer.isReadable()) {
+            require(buffer.readByte() == byteAt(read++), "the bytes read are those written");
+        }
+        buffer.release();
+    }
+
+    /** Checks what must hold once nothing can happen any more. */
+    void checkOutcome(SimulatedEnd peer) {
+        require(peer.taken - read <= window || closed, "a peer stays within the window");
+        if (!aborted && !peer.aborted) {
+            require(stream.failure() == null, "a stream that nobody aborts does not fail");
+        }
+        if (!closed && stream.hasPeerFinished()) {
+            require(read == peer.taken, "the end of the stream follows every byte that was taken");
+        }
+        if (!closed && peer.outputEnded) {
+            require(stream.hasPeerFinished() || stream.failure() != null, "an end is reported, one way or the other");
+        }
+        if (!closed && !peer.outputEnded) {
+            require(read == peer.written, "every byte arrives");
+        }
+        require(!closed || stream.hasEnded(), "a close finishes");
+    }
+
+    void checkNothingLeaks() {
+        stream.terminate();
+        stream.inbox().discard();
+        messages.forEach(message -> message.memory.release());
+        require(!link.isLeaking(), "every buffer is released");
+    }
+
+    private Message current() {
+        return messages.stream()
+                .filter(message -> message.end > taken)
+                .findFirst()
+                .orElseThrow();
+    }
+
+    @Override
+    public boolean hasData() {
+        return taken < written;
+    }
+
+    @Override
+    public int sizeHint() {
+        return (int) (written - taken);
+    }
+
+    @Override
+    public ByteBuf buffer() {
+        return current().view;
+    }
+
+    @Override
+    public int index() {
+        return buffer().capacity() - remaining();
+    }
+
+    @Override
+    public int remaining() {
+        return (int) (current().end - taken);
+    }
+
+    @Override
+    public void skip(int length) {
+        require(length > 0 && length <= remaining(), "only what is there is taken");
+        taken += length;
+    }
+
+    @Override
+    public void copyTo(ByteBuf frame, int maxLength) {
+        int length = Math.min(maxLength, remaining());
+        frame.writeBytes(buffer(), index(), length);
+        skip(length);
+    }
+
+    @Override
+    public boolean isReading() {
+        return !paused;
+    }
+
+    @Override
+    public ByteBufAllocator allocator() {
+        return UnpooledByteBufAllocator.DEFAULT;
+    }
+
+    @Override
+    public ByteBuf allocate(int capacity) {
+        return link.allocate(Math.min(capacity, window));
+    }
+}

@@ -1,0 +1,61 @@
+package dev.nettyrdma.stream;
+
+import java.util.List;
+
+/** Two connected ends. */
+final class Simulation {
+    /** Three slots of one or two bytes: the least that the protocol allows. */
+    static final Geometry SMALLEST = new Geometry(Frame.HEADER_SIZE + 1, Frame.HEADER_SIZE + 2, 3, 4, 2);
+
+    private static final int MAX_ROUNDS = 100_000;
+
+    final SimulatedEnd client;
+    final SimulatedEnd server;
+
+    Simulation(Geometry geometry, int window) {
+        this(new SimulatedEnd(geometry, window), new SimulatedEnd(geometry, window));
+    }
+
+    Simulation(SimulatedEnd client, SimulatedEnd server) {
+        this.client = client;
+        this.server = server;
+        SimulatedEnd.connect(client, server);
+    }
+
+    List<SimulatedEnd> ends() {
+        return List.of(client, server);
+    }
+
+    /** Lets everything happen that can. Frames that never stop are a failure. */
+    void settle() {
+        int rounds = 0;
+        do {
+            SimulatedLink.require(rounds++ < MAX_ROUNDS, "the frames come to an end");
+            ends().forEach(Simulation::step);
+        } while (isMoving(client) || isMoving(server));
+    }
+
+    private static boolean isMoving(SimulatedEnd end) {
+        return end.link.canReceive() || end.link.canFinishSend() || end.canRead();
+    }
+
+    private static void step(SimulatedEnd end) {
+        while (end.link.canFinishSend()) {
+            end.link.finishSend();
+        }
+        while (end.link.canReceive()) {
+            end.link.receive();
+        }
+        while (end.canRead()) {
+            end.read(0);
+        }
+        end.flush();
+        end.stream.endTurn();
+    }
+
+    void check() {
+        client.checkOutcome(server);
+        server.checkOutcome(client);
+        ends().forEach(SimulatedEnd::checkNothingLeaks);
+    }
+}

@@ -1,0 +1,67 @@
+package dev.nettyrdma.stream;
+
+import io.netty.buffer.ByteBuf;
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.Set;
+
+/** Hashes every field that a simulation reaches, so that a new one cannot be forgotten. */
+final class StateDigest {
+    /** History, which has no bearing on what happens next. */
+    private static final Set<String> IGNORED = Set.of("counters", "allocated", "stalled", "liveness", "geometry");
+
+    private static final ClassValue<Field[]> FIELDS = new ClassValue<>() {
+        @Override
+        protected Field[] computeValue(Class<?> type) {
+            Field[] fields = Arrays.stream(type.getDeclaredFields())
+                    .filter(field -> !Modifier.isStatic(field.getModifiers()) && !IGNORED.contains(field.getName()))
+                    .toArray(Field[]::new);
+            Field.setAccessible(fields, true);
+            return fields;
+        }
+    };
+
+    private final Set<Object> visited = Collections.newSetFromMap(new IdentityHashMap<>(64));
+    private long hash = 1;
+
+    static long of(Object root) {
+        StateDigest digest = new StateDigest();
+        try {
+            digest.add(root);
+        } catch (IllegalAccessException e) {
+            throw new LinkageError(e.getMessage(), e);
+        }
+        return digest.hash;
+    }
+
+    private void add(Object value) throws IllegalAccessException {
+        if (value instanceof ByteBuf buffer) {
+            mix(buffer.capacity() * 1000L + buffer.readableBytes()); // The bytes follow from the offsets.
+        } else if (value instanceof Iterable<?> elements) {
+            for (Object element : elements) {
+                add(element);
+            }
+            mix(-1);
+        } else if (value instanceof long[] numbers) {
+            mix(Arrays.hashCode(numbers));
+        } else if (value instanceof byte[] bytes) {
+            mix(Arrays.hashCode(bytes));
+        } else if (value == null || value instanceof Throwable) {
+            mix(value == null ? -2 : -3);
+        } else if (value instanceof Enum<?> || !value.getClass().getPackage().equals(StateDigest.class.getPackage())) {
+            mix(value.hashCode());
+        } else if (visited.add(value)) {
+            for (Field field : FIELDS.get(value.getClass())) {
+                add(field.get(value));
+            }
+        }
+    }
+
+    private void mix(long number) {
+        hash = (hash ^ number) * 0x9E3779B97F4A7C15L;
+        hash ^= hash >>> 29;
+    }
+}

@@ -1,0 +1,19 @@
+package dev.nettyrdma.suite;
+
+import io.netty.bootstrap.Bootstrap;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.testsuite.transport.TestsuitePermutation.BootstrapFactory;
+import io.netty.testsuite.transport.socket.SocketShutdownOutputBySelfTest;
+import java.util.List;
+
+class PlainSocketShutdownOutputBySelfTest extends SocketShutdownOutputBySelfTest {
+    @Override
+    protected List<BootstrapFactory<Bootstrap>> newFactories() {
+        return Suite.socketClients();
+    }
+
+    @Override
+    protected List<ByteBufAllocator> newAllocators() {
+        return Suite.allocators();
+    }
+}

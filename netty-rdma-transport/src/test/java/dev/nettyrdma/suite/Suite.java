@@ -1,0 +1,106 @@
+package dev.nettyrdma.suite;
+
+import dev.nettyrdma.RdmaByteBufAllocator;
+import dev.nettyrdma.RdmaChannel;
+import dev.nettyrdma.RdmaChannelOption;
+import dev.nettyrdma.RdmaEventLoopGroup;
+import dev.nettyrdma.RdmaServerChannel;
+import dev.nettyrdma.testing.Environment;
+import io.netty.bootstrap.Bootstrap;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelOutboundHandlerAdapter;
+import io.netty.channel.ChannelPromise;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.ServerChannel;
+import io.netty.testsuite.transport.TestsuitePermutation;
+import io.netty.testsuite.transport.TestsuitePermutation.BootstrapComboFactory;
+import io.netty.testsuite.transport.TestsuitePermutation.BootstrapFactory;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What puts Netty's own tests on this transport. */
+final class Suite {
+    // Some tests block a loop, so the two ends never share one.
+    private static final EventLoopGroup BOSS = group("boss", 1);
+    private static final EventLoopGroup SERVERS = group("server", 2);
+    static final EventLoopGroup CLIENTS = group("client", 2);
+
+    private Suite() {}
+
+    private static EventLoopGroup group(String name, int threads) {
+        return new RdmaEventLoopGroup(
+                threads,
+                new DefaultThreadFactory("suite-" + name, true),
+                Environment.config().build());
+    }
+
+    /** Ours, and Netty's default; with {@code RDMA_ALL_ALLOCATORS} set, each that Netty itself tests with. */
+    static List<ByteBufAllocator> allocators() {
+        List<ByteBufAllocator> allocators = new ArrayList<>(List.of(RdmaByteBufAllocator.DEFAULT));
+        allocators.addAll(
+                System.getenv("RDMA_ALL_ALLOCATORS") != null
+                        ? TestsuitePermutation.allocator()
+                        : List.of(ByteBufAllocator.DEFAULT));
+        return allocators;
+    }
+
+    static List<BootstrapComboFactory<ServerBootstrap, Bootstrap>> pairs() {
+        return List.of(new BootstrapComboFactory<>() {
+            @Override
+            public ServerBootstrap newServerInstance() {
+                return server();
+            }
+
+            @Override
+            public Bootstrap newClientInstance() {
+                return client();
+            }
+        });
+    }
+
+    static List<BootstrapFactory<ServerBootstrap>> servers() {
+        return List.of(Suite::server);
+    }
+
+    static List<BootstrapFactory<Bootstrap>> clients() {
+        return List.of(Suite::client);
+    }
+
+    /** For the tests whose peer is a {@code java.net} socket. */
+    static List<BootstrapFactory<Bootstrap>> socketClients() {
+        return List.of(() -> client().option(RdmaChannelOption.PROVIDERS, "socket"));
+    }
+
+    static List<BootstrapFactory<ServerBootstrap>> socketServers() {
+        return List.of(() -> new ServerBootstrap()
+                .group(BOSS, SERVERS)
+                .channel(RdmaServerChannel.class)
+                .option(RdmaChannelOption.PROVIDERS, "socket"));
+    }
+
+    static Bootstrap client() {
+        return new Bootstrap().group(CLIENTS).channel(RdmaChannel.class);
+    }
+
+    private static ServerBootstrap server() {
+        io.netty.channel.ChannelFactory<ServerChannel> factory = Suite::newServerChannel;
+        return new ServerBootstrap().group(BOSS, SERVERS).channelFactory(factory);
+    }
+
+    /** The tests bind the loopback address, which verbs cannot serve. */
+    private static ServerChannel newServerChannel() {
+        ServerChannel channel = new RdmaServerChannel();
+        channel.pipeline().addLast(new ChannelOutboundHandlerAdapter() {
+            @Override
+            public void bind(ChannelHandlerContext ctx, SocketAddress address, ChannelPromise promise) {
+                ctx.bind(new InetSocketAddress(Environment.ADDRESS, ((InetSocketAddress) address).getPort()), promise);
+            }
+        });
+        return channel;
+    }
+}

@@ -1,0 +1,96 @@
+package dev.nettyrdma.testing;
+
+import dev.nettyrdma.RdmaChannel;
+import dev.nettyrdma.RdmaConfig;
+import dev.nettyrdma.RdmaEventLoopGroup;
+import dev.nettyrdma.RdmaServerChannel;
+import io.netty.bootstrap.Bootstrap;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandler;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.EventLoopGroup;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+
+/** A server and a client group on the {@link Environment}'s provider, for one test. */
+public final class Rig implements AutoCloseable {
+    private final List<EventLoopGroup> groups = new ArrayList<>();
+
+    public final RdmaEventLoopGroup servers;
+    public final RdmaEventLoopGroup clients;
+    public final ServerBootstrap server;
+    public final Bootstrap client;
+
+    /** The two ends of a connection, and the listener that it came from. */
+    public record Pair(RdmaChannel client, RdmaChannel child, Channel listener) {}
+
+    public Rig() {
+        this(1, Environment.config().build());
+    }
+
+    public Rig(int loops, RdmaConfig config) {
+        servers = own(new RdmaEventLoopGroup(loops, config));
+        clients = own(new RdmaEventLoopGroup(loops, config));
+        server = new ServerBootstrap()
+                .group(servers)
+                .channel(RdmaServerChannel.class)
+                .localAddress(Environment.anyPort());
+        client = new Bootstrap().group(clients).channel(RdmaChannel.class);
+    }
+
+    /** Has a further group shut down with the rig. */
+    public <G extends EventLoopGroup> G own(G group) {
+        groups.add(group);
+        return group;
+    }
+
+    public static ChannelHandler each(Consumer<RdmaChannel> setUp) {
+        return new ChannelInitializer<RdmaChannel>() {
+            @Override
+            protected void initChannel(RdmaChannel channel) {
+                setUp.accept(channel);
+            }
+        };
+    }
+
+    public InetSocketAddress listen(ChannelHandler childHandler) throws InterruptedException {
+        return (InetSocketAddress) bind(childHandler).localAddress();
+    }
+
+    public Channel bind(ChannelHandler childHandler) throws InterruptedException {
+        return Await.success(server.clone().childHandler(childHandler).bind()).channel();
+    }
+
+    public RdmaChannel connect(SocketAddress address, ChannelHandler handler) throws InterruptedException {
+        return (RdmaChannel)
+                Await.success(client.clone().handler(handler).connect(address)).channel();
+    }
+
+    public Pair pair(ChannelHandler clientHandler, ChannelHandler childHandler) throws Exception {
+        CompletableFuture<RdmaChannel> child = new CompletableFuture<>();
+        Channel listener = bind(each(channel -> {
+            channel.pipeline().addLast(childHandler);
+            child.complete(channel);
+        }));
+        return new Pair(connect(listener.localAddress(), clientHandler), Await.result(child), listener);
+    }
+
+    /** Runs something on a channel's loop, within one turn, and waits for it. */
+    public static void onLoop(Channel channel, Runnable action) throws InterruptedException {
+        Await.success(channel.eventLoop().submit(action));
+    }
+
+    @Override
+    public void close() throws InterruptedException {
+        groups.forEach(group -> group.shutdownGracefully(0, 5, TimeUnit.SECONDS));
+        for (EventLoopGroup group : groups) {
+            Await.success(group.terminationFuture());
+        }
+    }
+}
