@@ -1,0 +1,58 @@
+package dev.nettyrdma.examples.bench;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.gson.Gson;
+import dev.nettyrdma.examples.Transport;
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.io.Writer;
+import java.net.InetSocketAddress;
+import java.util.Locale;
+
+/**
+ * One side of one transport, in a JVM of its own. It takes the same arguments and lines as {@code native/floor.c}:
+ * {@code listen|connect TRANSPORT HOST PORT}. A listener prints its port. A client prints what carries it, then answers
+ * each line {@code warm|run WORKLOAD SIZE MILLIS} with a {@link Sample}. Both end with their input.
+ */
+public final class Worker {
+    /** Starts each line that is meant for the benchmark, since profilers and the JVM print too. */
+    static final String ANSWER = "= ";
+
+    private Worker() {}
+
+    public static void main(String[] args) {
+        try {
+            serve(args);
+            System.exit(0);
+        } catch (Exception e) {
+            System.err.println(args[1] + ": " + e);
+            System.exit(1);
+        }
+    }
+
+    private static void serve(String[] args) throws Exception {
+        Transport transport = Transport.valueOf(args[1].toUpperCase(Locale.ROOT));
+        InetSocketAddress address = new InetSocketAddress(args[2], Integer.parseInt(args[3]));
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+        if (args[0].equals("listen")) {
+            System.out.println(
+                    ANSWER + new BenchServer().start(transport, address).getPort());
+            input.transferTo(Writer.nullWriter());
+            return;
+        }
+        BenchClient client = new BenchClient(transport, address);
+        System.out.println(ANSWER + client.describe());
+        for (String line = input.readLine(); line != null; line = input.readLine()) {
+            String[] words = line.split(" ", -1);
+            Workload workload = Workload.named(words[1]);
+            long millis = Long.parseLong(words[3]);
+            System.out.println(ANSWER
+                    + new Gson()
+                            .toJson(
+                                    words[0].equals("warm")
+                                            ? client.warmUp(workload, millis)
+                                            : client.run(workload, millis)));
+        }
+    }
+}

@@ -1,0 +1,80 @@
+package dev.nettyrdma.examples.bench;
+
+import dev.nettyrdma.memory.ByteSize;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * One thing to measure.
+ *
+ * @param wide whether each side uses four loops, rather than one
+ * @param nettyAllocator whether messages come from Netty's default allocator, rather than the channel's own
+ */
+record Workload(String name, Kind kind, int size, int connections, boolean wide, boolean nettyAllocator) {
+    enum Kind {
+        /** One message at a time on each connection. */
+        PINGPONG,
+        /** 32 at a time, each flushed by itself. */
+        PIPELINED,
+        /** One way, a flush for each message, as fast as the channel is writable. */
+        STREAM,
+        /** Unary calls on one connection, so many at a time as the workload has "connections". */
+        GRPC,
+        /** One one-sided read at a time. */
+        REMOTE_READ,
+        /** One one-sided write at a time. */
+        REMOTE_WRITE,
+        /** The connections stay idle, after a burst each; one more plays ping-pong. */
+        IDLE
+    }
+
+    static List<Workload> all() {
+        List<Workload> all = new ArrayList<>();
+        for (String size : List.of("8", "64", "4k", "64k", "1m")) {
+            all.add(new Workload("pingpong-" + size, Kind.PINGPONG, bytes(size), 1, false, false));
+        }
+        for (String size : List.of("8", "64", "4k", "64k", "1m")) {
+            all.add(new Workload("stream-" + size, Kind.STREAM, bytes(size), 1, false, false));
+            if (bytes(size) > 64) {
+                all.add(new Workload("stream-" + size + "-netty", Kind.STREAM, bytes(size), 1, false, true));
+            }
+        }
+        all.add(new Workload("pipelined-64", Kind.PIPELINED, 64, 1, false, false));
+        all.add(new Workload("connections-256", Kind.PINGPONG, 64, 256, false, false));
+        all.add(new Workload("loops-8", Kind.PINGPONG, 64, 4, true, false));
+        for (String size : List.of("4k", "1m")) {
+            all.add(new Workload("rma-read-" + size, Kind.REMOTE_READ, bytes(size), 1, false, false));
+            all.add(new Workload("rma-write-" + size, Kind.REMOTE_WRITE, bytes(size), 1, false, false));
+        }
+        all.add(new Workload("grpc-1", Kind.GRPC, 64, 1, false, false));
+        all.add(new Workload("grpc-64", Kind.GRPC, 64, 64, false, false));
+        all.add(new Workload("idle-1000", Kind.IDLE, 64, 1000, false, false));
+        all.add(new Workload("idle-10000", Kind.IDLE, 64, 10_000, false, false));
+        return all;
+    }
+
+    static Workload named(String name) {
+        return all().stream()
+                .filter(workload -> workload.name.equalsIgnoreCase(name.strip()))
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException("'" + name + "' is not one of "
+                        + all().stream().map(Workload::name).toList()));
+    }
+
+    private static int bytes(String size) {
+        return (int) ByteSize.parse("size", size);
+    }
+
+    /** Tells whether the result that counts is a round trip's time, rather than a rate. */
+    boolean isTimed() {
+        return kind == Kind.IDLE || isOneSided() || ((kind == Kind.PINGPONG || kind == Kind.GRPC) && connections == 1);
+    }
+
+    boolean isOneSided() {
+        return kind == Kind.REMOTE_READ || kind == Kind.REMOTE_WRITE;
+    }
+
+    boolean hasFloor() {
+        return connections == 1 && !nettyAllocator && (kind == Kind.PINGPONG || kind == Kind.STREAM);
+    }
+}

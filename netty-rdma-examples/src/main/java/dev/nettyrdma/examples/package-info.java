@@ -1,0 +1,5 @@
+/** The {@code netty-rdma} command. */
+@NullMarked
+package dev.nettyrdma.examples;
+
+import org.jspecify.annotations.NullMarked;
