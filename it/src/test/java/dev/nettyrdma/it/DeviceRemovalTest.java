@@ -1,0 +1,42 @@
+package dev.nettyrdma.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.nettyrdma.testing.Await;
+import dev.nettyrdma.testing.Echo;
+import dev.nettyrdma.testing.Pattern;
+import dev.nettyrdma.testing.Recorder;
+import dev.nettyrdma.testing.Rig;
+import io.netty.channel.Channel;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Last of all: Soft-RoCE finishes a removal only when every process that has opened the device has ended. */
+@Tag("guest")
+@Order(Integer.MAX_VALUE)
+class DeviceRemovalTest {
+    @AutoClose
+    private final Rig rig = new Rig();
+
+    @Test
+    void itsChannelsAreResetItsListenerKnowsAndOtherDevicesGoOn() throws Exception {
+        Recorder neighbour = new Recorder();
+        Channel elsewhere = rig.pair(neighbour, new Echo()).client();
+        rig.server.localAddress(System.getenv("RDMA_FAR_ADDR"), 0);
+        rig.client.localAddress(System.getenv("RDMA_NEAR_ADDR"), 0);
+        Recorder atClient = new Recorder();
+        Recorder atServer = new Recorder();
+        Rig.Pair pair = rig.pair(atClient, atServer);
+
+        Shell.run("rdma link del rxe_far >/dev/null 2>&1 &");
+
+        assertThat(atServer.awaitFailure()).hasMessageContaining("Connection reset");
+        assertThat(atClient.awaitFailure()).hasMessageContaining("Connection reset");
+        Await.until("the listener has noticed", () -> rig.servers.stats().listenerFailures() == 1);
+        assertThat(pair.listener().isActive()).isTrue();
+        elsewhere.writeAndFlush(Pattern.bytes(elsewhere.alloc(), 0, 300_000));
+        neighbour.awaitBytes(300_000);
+    }
+}
