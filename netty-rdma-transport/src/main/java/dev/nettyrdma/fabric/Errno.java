@@ -6,8 +6,6 @@ import dev.nettyrdma.bindings.Libfabric;
 
 /** The error codes that callers tell apart. */
 public enum Errno {
-    AGAIN(Fi.FI_EAGAIN()),
-    NO_DATA(Fi.FI_ENODATA()),
     NO_MEMORY(Fi.FI_ENOMEM(), Libc.EPERM()),
     NO_DEVICE(Fi.FI_ENODEV()),
     NO_DESCRIPTORS(Fi.FI_EMFILE(), Libc.ENFILE()),

@@ -188,11 +188,6 @@ public final class Pool {
         trim(false);
     }
 
-    /** Gives back every empty slab. For the owner only. */
-    public void trimFully() {
-        trim(true);
-    }
-
     /** Returns whether an empty slab remains. */
     private boolean trim(boolean fully) {
         collectReturned();
