@@ -111,7 +111,7 @@ final class Acceptor {
             Connection connection = request.accept(engine, reader, Math.min(EARLY_WINDOW, reader.window()));
             handshaking.add(connection);
             connection.observe(() -> {
-                if ((connection.isEstablished() || connection.stream().hasEnded()) && handshaking.remove(connection)) {
+                if (connection.hasSettled() && handshaking.remove(connection)) {
                     child.opener().adoptEarly(new StreamCarrier(reader, connection, home));
                     ready.add(child);
                     listener.notifyLater();

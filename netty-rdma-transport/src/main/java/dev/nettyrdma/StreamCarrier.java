@@ -86,9 +86,8 @@ final class StreamCarrier implements Carrier {
         }
     }
 
-    /** Tells whether the handshake is over, for better or worse. */
     boolean hasSettled() {
-        return connection.isEstablished() || stream.hasEnded();
+        return connection.hasSettled();
     }
 
     @Override

@@ -145,7 +145,7 @@ class BadPeersTest {
                 return rig.servers.stats().polls() - polls < 10;
             });
             Await.success(listener.close());
-            int lostByTheProvider = Library.version().startsWith("1.") ? 0 : 1; // The half request; see security.md.
+            int lostByTheProvider = Library.isVersion1() ? 0 : 1; // The half request; see security.md.
             Await.until("none is kept", () -> stillOpen(sockets) <= lostByTheProvider);
         } finally {
             for (Socket socket : sockets) {

@@ -43,6 +43,11 @@ public final class Library {
         return format(Libfabric.fi_version());
     }
 
+    /** Tells whether the loaded library is of the 1.x series. */
+    public static boolean isVersion1() {
+        return version().startsWith("1.");
+    }
+
     private static @Nullable LinkageError load() {
         String system = System.getProperty("os.name");
         if (!"Linux".equals(system)) {

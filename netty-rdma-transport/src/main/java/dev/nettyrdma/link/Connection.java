@@ -285,6 +285,11 @@ public final class Connection extends Participant implements LinkOwner {
         return established;
     }
 
+    /** Tells whether the handshake is over, for better or worse. */
+    public boolean hasSettled() {
+        return established || stream.hasEnded();
+    }
+
     public Provider provider() {
         return provider;
     }

@@ -10,7 +10,6 @@ import io.netty.buffer.ByteBuf;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.net.Inet6Address;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.PortUnreachableException;
 import java.net.SocketException;
@@ -97,13 +96,10 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
 
     private DatagramPath openUdp(InetSocketAddress requested) throws IOException {
         try (Info info = DatagramCatalog.udp()) {
-            if (requested.getAddress().isAnyLocalAddress() && !Boolean.getBoolean("java.net.preferIPv4Stack")) {
-                // As with Java's sockets, a wildcard takes both IP versions where the kernel has both.
+            InetSocketAddress dualStack = Routes.dualStack(requested);
+            if (dualStack != null) {
                 try {
-                    return DatagramPath.open(
-                            engine,
-                            info.source(new InetSocketAddress(InetAddress.ofLiteral("::"), requested.getPort())),
-                            this);
+                    return DatagramPath.open(engine, info.source(dualStack), this);
                 } catch (FabricException e) {
                     if (e.errno() != Errno.ADDRESS_NOT_AVAILABLE) {
                         throw e;

@@ -13,7 +13,6 @@ import dev.nettyrdma.stream.Rejection;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.net.BindException;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Set;
@@ -64,10 +63,10 @@ final class ListeningEndpoint extends Poller implements EventQueue.Handler {
             if (provider == Provider.VERBS && address.getAddress().isLoopbackAddress()) {
                 throw new BindException(Diagnosis.LOOPBACK); // It would listen, and nobody could connect.
             }
-            if (address.getAddress().isAnyLocalAddress() && !Boolean.getBoolean("java.net.preferIPv4Stack")) {
-                // As with Java's sockets, a wildcard takes both IP versions where the kernel has both.
+            InetSocketAddress dualStack = Routes.dualStack(address);
+            if (dualStack != null) {
                 try {
-                    info.source(new InetSocketAddress(InetAddress.ofLiteral("::"), address.getPort()));
+                    info.source(dualStack);
                     return open(
                             listener,
                             provider,

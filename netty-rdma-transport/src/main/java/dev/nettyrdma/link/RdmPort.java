@@ -69,7 +69,7 @@ final class RdmPort {
             endpoint.reportTo(events);
             start();
             name = endpoint.name();
-            if (file != null && Library.version().startsWith("1.")) {
+            if (file != null && Library.isVersion1()) {
                 primeReceives(info.receiveDepth());
             }
             shared = file == null ? null : new SharedMemory(file, objects::close);

@@ -57,6 +57,16 @@ final class Routes {
         }
     }
 
+    /**
+     * Returns the address to try binding first, if there is one. As with Java's sockets, a wildcard takes both IP versions
+     * where the kernel has both.
+     */
+    static @Nullable InetSocketAddress dualStack(InetSocketAddress requested) {
+        return requested.getAddress().isAnyLocalAddress() && !Boolean.getBoolean("java.net.preferIPv4Stack")
+                ? new InetSocketAddress(InetAddress.ofLiteral("::"), requested.getPort())
+                : null;
+    }
+
     /** A wildcard serves either IP version, as it does on a dual-stack socket. */
     private static InetSocketAddress inFamilyOf(InetSocketAddress remote, InetSocketAddress local) throws IOException {
         if (local.getAddress().isAnyLocalAddress()) {

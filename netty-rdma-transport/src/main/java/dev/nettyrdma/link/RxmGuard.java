@@ -43,9 +43,7 @@ final class RxmGuard {
      * it by then, and would free that again. The two errors that are let through come before that point.
      */
     boolean abandonsAfter(FabricException error) {
-        if (Library.version().startsWith("1.")
-                || error.errno() == Errno.INVALID
-                || error.errno() == Errno.NO_DESCRIPTORS) {
+        if (Library.isVersion1() || error.errno() == Errno.INVALID || error.errno() == Errno.NO_DESCRIPTORS) {
             return false;
         }
         ABANDONED.incrementAndGet();
