@@ -8,12 +8,9 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.EventLoopGroup;
-import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.handler.codec.FixedLengthFrameDecoder;
-import java.io.EOFException;
 import java.net.InetSocketAddress;
 import java.util.concurrent.Callable;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -53,27 +50,19 @@ final class Echo implements Callable<Integer> {
                 .sync()
                 .channel();
         channel.writeAndFlush(Unpooled.wrappedBuffer(line));
-        String text = reply.text.get(30, TimeUnit.SECONDS);
+        String text = reply.result.get(30, TimeUnit.SECONDS);
         System.out.println(transport.describe(channel) + ": " + text.strip().replaceAll("\\p{Cc}", "?"));
         channel.close().sync();
     }
 
-    private static final class Reply extends SimpleChannelInboundHandler<ByteBuf> {
-        final CompletableFuture<String> text = new CompletableFuture<>();
+    private static final class Reply extends ClientHandler<String> {
+        Reply() {
+            super("the server closed without answering");
+        }
 
         @Override
         protected void channelRead0(ChannelHandlerContext ctx, ByteBuf line) {
-            text.complete(line.toString(UTF_8));
-        }
-
-        @Override
-        public void channelInactive(ChannelHandlerContext ctx) {
-            text.completeExceptionally(new EOFException("the server closed without answering"));
-        }
-
-        @Override
-        public void exceptionCaught(ChannelHandlerContext ctx, Throwable cause) {
-            text.completeExceptionally(cause);
+            result.complete(line.toString(UTF_8));
         }
     }
 }

@@ -4,12 +4,9 @@ import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.EventLoopGroup;
-import io.netty.channel.SimpleChannelInboundHandler;
-import java.io.EOFException;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.concurrent.CompletableFuture;
 import org.HdrHistogram.Histogram;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -64,12 +61,15 @@ final class PingPong implements Callable<Integer> {
         return line + "  max %.1f".formatted(nanos.getMaxValue() / 1e3);
     }
 
-    private final class Pinger extends SimpleChannelInboundHandler<ByteBuf> {
-        final CompletableFuture<Histogram> result = new CompletableFuture<>();
+    private final class Pinger extends ClientHandler<Histogram> {
         private final Histogram nanos = new Histogram(3);
         private int round = -count;
         private int awaitedBytes;
         private long sentNanos;
+
+        Pinger() {
+            super("the server closed the connection");
+        }
 
         @Override
         public void channelActive(ChannelHandlerContext ctx) {
@@ -97,16 +97,6 @@ final class PingPong implements Callable<Integer> {
             } else {
                 result.complete(nanos);
             }
-        }
-
-        @Override
-        public void channelInactive(ChannelHandlerContext ctx) {
-            result.completeExceptionally(new EOFException("the server closed the connection"));
-        }
-
-        @Override
-        public void exceptionCaught(ChannelHandlerContext ctx, Throwable cause) {
-            result.completeExceptionally(cause);
         }
     }
 }

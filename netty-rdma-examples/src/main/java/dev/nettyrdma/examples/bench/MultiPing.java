@@ -2,6 +2,7 @@ package dev.nettyrdma.examples.bench;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.nettyrdma.examples.ClientHandler;
 import dev.nettyrdma.examples.EchoHandler;
 import dev.nettyrdma.examples.Peers;
 import dev.nettyrdma.examples.Size;
@@ -11,8 +12,6 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.EventLoopGroup;
-import io.netty.channel.SimpleChannelInboundHandler;
-import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -125,17 +124,20 @@ public final class MultiPing implements Callable<Integer> {
         return nanos.getValueAtPercentile(50) / 1e3;
     }
 
-    /** All the channels are on one loop. */
+    /** All the channels are on one loop. The result only ever fails. */
     @ChannelHandler.Sharable
-    private final class Rounds extends SimpleChannelInboundHandler<ByteBuf> {
+    private final class Rounds extends ClientHandler<Void> {
         final List<Channel> channels = new ArrayList<>();
-        private final CompletableFuture<Void> broken = new CompletableFuture<>();
         private CompletableFuture<Void> finished = new CompletableFuture<>();
         private Histogram nanos = new Histogram(3);
         private int count;
         private int roundsLeft;
         private long awaitedBytes;
         private long startNanos;
+
+        Rounds() {
+            super("a server closed its connection");
+        }
 
         void run(int count, int rounds, Histogram nanos) throws InterruptedException, ExecutionException {
             CompletableFuture<Void> batch = new CompletableFuture<>();
@@ -146,7 +148,7 @@ public final class MultiPing implements Callable<Integer> {
                 finished = batch;
                 ping();
             });
-            CompletableFuture.anyOf(batch, broken).get();
+            CompletableFuture.anyOf(batch, result).get();
         }
 
         private void ping() {
@@ -169,16 +171,6 @@ public final class MultiPing implements Callable<Integer> {
                     finished.complete(null);
                 }
             }
-        }
-
-        @Override
-        public void channelInactive(ChannelHandlerContext ctx) {
-            broken.completeExceptionally(new EOFException("a server closed its connection"));
-        }
-
-        @Override
-        public void exceptionCaught(ChannelHandlerContext ctx, Throwable cause) {
-            broken.completeExceptionally(cause);
         }
     }
 }
