@@ -44,10 +44,6 @@ class ConnectTest {
 
     private final Recorder inBacklog = new Recorder();
 
-    private ChannelFuture connect(SocketAddress address) {
-        return rig.client.clone().handler(new Recorder()).connect(address);
-    }
-
     /** A paused listener with a full backlog stands in for an address that never answers. */
     private Channel silentListener() throws InterruptedException {
         rig.server.option(ChannelOption.AUTO_READ, false).option(ChannelOption.SO_BACKLOG, 1);
@@ -89,7 +85,7 @@ class ConnectTest {
         SocketAddress address = silentListener().localAddress();
         rig.client.option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 200);
 
-        ChannelFuture connect = connect(address);
+        ChannelFuture connect = rig.tryConnect(address);
 
         assertThat(Await.failure(connect))
                 .isInstanceOf(ConnectTimeoutException.class)
@@ -99,7 +95,7 @@ class ConnectTest {
 
     @Test
     void aCancelledConnectClosesItsChannel() throws Exception {
-        ChannelFuture connect = connect(silentListener().localAddress());
+        ChannelFuture connect = rig.tryConnect(silentListener().localAddress());
         Await.aMoment();
 
         assertThat(connect.cancel(true)).isTrue();
@@ -123,7 +119,7 @@ class ConnectTest {
     @Test
     void aListenerOutlivesClientsThatGaveUp() throws Exception {
         Channel listener = silentListener();
-        ChannelFuture abandoned = connect(listener.localAddress());
+        ChannelFuture abandoned = rig.tryConnect(listener.localAddress());
         Await.aMoment();
         Await.success(abandoned.channel().close());
         Await.aMoment();
@@ -141,7 +137,7 @@ class ConnectTest {
         Rig.Pair pair = rig.pair(echoes, new Echo());
         pair.listener().config().setAutoRead(false);
         rig.connect(pair.listener().localAddress(), inBacklog);
-        ChannelFuture waiting = connect(pair.listener().localAddress());
+        ChannelFuture waiting = rig.tryConnect(pair.listener().localAddress());
         Await.aMoment();
 
         Await.success(pair.listener().close());
@@ -177,7 +173,7 @@ class ConnectTest {
     void anUnresolvedAddressIsRefused() throws Exception {
         rig.client.disableResolver();
 
-        assertThat(Await.failure(connect(InetSocketAddress.createUnresolved("name.invalid", 1))))
+        assertThat(Await.failure(rig.tryConnect(InetSocketAddress.createUnresolved("name.invalid", 1))))
                 .isInstanceOf(UnresolvedAddressException.class);
     }
 
@@ -304,7 +300,7 @@ class ConnectTest {
                         stats.rememberedFallbacks()))
                 .isEqualTo(Rdma.hasDevice() ? List.of(2L, 0L, 1L, 1L) : List.of(2L, 2L, 0L, 0L));
         rig.client.option(RdmaChannelOption.PROVIDERS, "verbs");
-        assertThat(Await.failure(connect(server)))
+        assertThat(Await.failure(rig.tryConnect(server)))
                 .isInstanceOf(ConnectException.class)
                 .hasMessageContaining("over verbs");
     }

@@ -103,11 +103,10 @@ class ExhaustionTest {
         assertEchoes(rig, server, Environment.scaled(20 * MIB));
 
         List<Channel> clients = new ArrayList<>();
-        ChannelFuture connect =
-                Await.done(rig.client.clone().handler(new Recorder()).connect(server));
+        ChannelFuture connect = Await.done(rig.tryConnect(server));
         while (connect.isSuccess()) {
             clients.add(connect.channel());
-            connect = Await.done(rig.client.clone().handler(new Recorder()).connect(server));
+            connect = Await.done(rig.tryConnect(server));
         }
         System.out.println(connect.cause());
         assertThat(connect.cause()).hasMessageFindingMatch("no (registered|pinned) memory is left");
@@ -139,8 +138,7 @@ class ExhaustionTest {
         Await.failure(rig.server.clone().childHandler(new Echo()).bind(server));
         Hoard hoard = new Hoard(0);
 
-        Throwable refusal =
-                Await.failure(rig.client.clone().handler(new Recorder()).connect(server));
+        Throwable refusal = Await.failure(rig.tryConnect(server));
         survivor.writeAndFlush(Pattern.bytes(survivor.alloc(), 0, MIB));
         Await.until("the survivor has its echo", () -> echoes.received() == MIB);
         hoard.release();
@@ -168,7 +166,7 @@ class ExhaustionTest {
         for (int i = 0; i < count; i++) {
             lanes.acquire();
             int size = i % 100 == 0 ? 100_000 : 10;
-            rig.client.clone().handler(new Recorder()).connect(server).addListener((ChannelFuture connect) -> {
+            rig.tryConnect(server).addListener((ChannelFuture connect) -> {
                 connect.channel().writeAndFlush(Pattern.bytes(RdmaByteBufAllocator.DEFAULT, 0, size));
                 connect.channel().close().addListener(closed -> lanes.release());
             });

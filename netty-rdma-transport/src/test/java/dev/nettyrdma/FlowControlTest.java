@@ -122,7 +122,7 @@ class FlowControlTest {
                         .bind(Environment.anyPort()))
                 .channel();
         List<ChannelFuture> connects = IntStream.range(0, 4)
-                .mapToObj(i -> rig.client.clone().handler(new Recorder()).connect(listener.localAddress()))
+                .mapToObj(i -> rig.tryConnect(listener.localAddress()))
                 .toList();
         connects.forEach(connect -> connect.addListener(connected -> connect.channel()
                 .writeAndFlush(Pattern.bytes(ByteBufAllocator.DEFAULT, 0, 256 * KIB))

@@ -74,8 +74,7 @@ class SharedMemoryShortageTest {
     @Test
     void beforeTheAcceptBothEndsAreToldWhy() throws Exception {
         try (Jvm server = startServer("before")) {
-            Throwable refusal =
-                    Await.failure(rig.client.clone().handler(new Recorder()).connect(EchoServer.addressOf(server)));
+            Throwable refusal = Await.failure(rig.tryConnect(EchoServer.addressOf(server)));
 
             assertThat(refusal).hasMessageContaining("descriptors; its log says which");
             Await.until("the server says why", () -> server.output().contains("ulimit -n"));

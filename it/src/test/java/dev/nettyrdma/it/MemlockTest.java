@@ -59,11 +59,10 @@ class MemlockTest {
         try (Jvm server = startServer("262144", 1, Map.of())) {
             InetSocketAddress address = EchoServer.addressOf(server);
             List<Channel> clients = new ArrayList<>();
-            ChannelFuture connect =
-                    Await.done(rig.client.clone().handler(new Recorder()).connect(address));
+            ChannelFuture connect = Await.done(rig.tryConnect(address));
             while (connect.isSuccess()) {
                 clients.add(connect.channel());
-                connect = Await.done(rig.client.clone().handler(new Recorder()).connect(address));
+                connect = Await.done(rig.tryConnect(address));
             }
 
             assertThat(clients).hasSizeBetween(1, 6);

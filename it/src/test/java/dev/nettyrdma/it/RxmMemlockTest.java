@@ -28,7 +28,7 @@ class RxmMemlockTest {
     private final Rig rig = new Rig(1, RdmaConfig.builder().providers("rxm").build());
 
     private Throwable refusalBy(InetSocketAddress address) throws InterruptedException {
-        return Await.failure(rig.client.clone().handler(new Recorder()).connect(address));
+        return Await.failure(rig.tryConnect(address));
     }
 
     @Test

@@ -8,7 +8,6 @@ import dev.nettyrdma.link.Provider;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.Jvm;
-import dev.nettyrdma.testing.Recorder;
 import dev.nettyrdma.testing.Rig;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -63,8 +62,7 @@ class UnusableDeviceTest {
             }
             Await.until(
                     "the listener serves again",
-                    () -> Await.done(rig.client.clone().handler(new Recorder()).connect(server))
-                            .isSuccess());
+                    () -> Await.done(rig.tryConnect(server)).isSuccess());
         }
     }
 }

@@ -55,7 +55,7 @@ class ProviderFailureTest {
             InetSocketAddress server = rig.listen(new Echo());
             fault.failOnce(Fi.FI_ENOMEM(), () -> true);
 
-            assertThat(Await.failure(rig.client.clone().handler(new Recorder()).connect(server)))
+            assertThat(Await.failure(rig.tryConnect(server)))
                     .hasMessageContainingAll(
                             name + ": Cannot allocate memory", "ulimit -l", Environment.PROVIDER, server.toString());
 
@@ -71,8 +71,7 @@ class ProviderFailureTest {
             InetSocketAddress server = rig.listen(new Echo());
             fault.failOnce(Fi.FI_ENOMEM(), rig.servers.next()::inEventLoop);
 
-            assertThat(Await.failure(rig.client.clone().handler(new Recorder()).connect(server)))
-                    .isInstanceOf(ConnectException.class);
+            assertThat(Await.failure(rig.tryConnect(server))).isInstanceOf(ConnectException.class);
 
             assertEchoes(rig, server);
         }
@@ -121,10 +120,7 @@ class ProviderFailureTest {
             fault.failOnce(Fi.FI_EIO(), rig.servers.next()::inEventLoop);
             rig.client.option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 500 * Environment.SLOWDOWN);
 
-            Await.until(
-                    "it accepts",
-                    () -> Await.done(rig.client.clone().handler(new Recorder()).connect(server))
-                            .isSuccess());
+            Await.until("it accepts", () -> Await.done(rig.tryConnect(server)).isSuccess());
 
             assertThat(rig.servers.stats().listenerFailures()).isEqualTo(1);
             assertEchoes(rig, server);

@@ -7,6 +7,7 @@ import dev.nettyrdma.RdmaServerChannel;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.EventLoopGroup;
@@ -70,6 +71,11 @@ public final class Rig implements AutoCloseable {
     public RdmaChannel connect(SocketAddress address, ChannelHandler handler) throws InterruptedException {
         return (RdmaChannel)
                 Await.success(client.clone().handler(handler).connect(address)).channel();
+    }
+
+    /** Starts a connect whose outcome is the caller's to judge. */
+    public ChannelFuture tryConnect(SocketAddress address) {
+        return client.clone().handler(new Recorder()).connect(address);
     }
 
     public Pair pair(ChannelHandler clientHandler, ChannelHandler childHandler) throws Exception {
