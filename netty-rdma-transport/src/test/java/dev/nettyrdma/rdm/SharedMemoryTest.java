@@ -1,8 +1,12 @@
-package dev.nettyrdma;
+package dev.nettyrdma.rdm;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.nettyrdma.RdmaChannel;
+import dev.nettyrdma.RdmaChannelOption;
+import dev.nettyrdma.RdmaConfig;
+import dev.nettyrdma.RdmaEventLoopGroup;
 import dev.nettyrdma.bindings.Libc;
 import dev.nettyrdma.fabric.Library;
 import dev.nettyrdma.testing.Await;

@@ -1,8 +1,10 @@
-package dev.nettyrdma;
+package dev.nettyrdma.fabric;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import dev.nettyrdma.Rdma;
+import dev.nettyrdma.RdmaByteBufAllocator;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.Jvm;

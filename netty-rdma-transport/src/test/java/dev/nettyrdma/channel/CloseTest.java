@@ -1,7 +1,8 @@
-package dev.nettyrdma;
+package dev.nettyrdma.channel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.RdmaChannel;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.Environment;

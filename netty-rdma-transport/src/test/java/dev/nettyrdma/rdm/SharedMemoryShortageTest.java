@@ -1,7 +1,8 @@
-package dev.nettyrdma;
+package dev.nettyrdma.rdm;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.RdmaConfig;
 import dev.nettyrdma.fabric.Library;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;

@@ -1,9 +1,10 @@
-package dev.nettyrdma;
+package dev.nettyrdma.connect;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import dev.nettyrdma.RdmaChannelOption;
 import dev.nettyrdma.fabric.Library;
 import dev.nettyrdma.link.RawPeer;
 import dev.nettyrdma.stream.Rejection;

@@ -1,7 +1,11 @@
-package dev.nettyrdma;
+package dev.nettyrdma.loop;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.RdmaByteBufAllocator;
+import dev.nettyrdma.RdmaChannel;
+import dev.nettyrdma.RdmaEventLoop;
+import dev.nettyrdma.RdmaIoHandler;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.Environment;

@@ -1,7 +1,12 @@
-package dev.nettyrdma;
+package dev.nettyrdma.connect;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.Rdma;
+import dev.nettyrdma.RdmaChannelOption;
+import dev.nettyrdma.RdmaEventLoopGroup;
+import dev.nettyrdma.RdmaServerChannel;
+import dev.nettyrdma.RdmaStats;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.Environment;

@@ -1,9 +1,16 @@
-package dev.nettyrdma;
+package dev.nettyrdma.rma;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.nettyrdma.RdmaByteBufAllocator;
+import dev.nettyrdma.RdmaChannel;
+import dev.nettyrdma.RdmaConfig;
+import dev.nettyrdma.RdmaEventLoopGroup;
+import dev.nettyrdma.RdmaRegion;
 import dev.nettyrdma.RdmaRegion.Access;
+import dev.nettyrdma.RdmaRemoteRegion;
+import dev.nettyrdma.RdmaWriteEvent;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Environment;
 import dev.nettyrdma.testing.Pattern;

@@ -1,9 +1,14 @@
-package dev.nettyrdma;
+package dev.nettyrdma.carrier;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.nettyrdma.Rdma;
+import dev.nettyrdma.RdmaChannel;
+import dev.nettyrdma.RdmaChannelOption;
+import dev.nettyrdma.RdmaConfig;
+import dev.nettyrdma.RdmaStats;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.Jvm;

@@ -1,8 +1,11 @@
-package dev.nettyrdma;
+package dev.nettyrdma.rma;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.RdmaChannel;
+import dev.nettyrdma.RdmaRegion;
 import dev.nettyrdma.RdmaRegion.Access;
+import dev.nettyrdma.RdmaRemoteRegion;
 import dev.nettyrdma.link.RawPeer;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Recorder;

@@ -1,7 +1,9 @@
-package dev.nettyrdma;
+package dev.nettyrdma.channel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.RdmaByteBufAllocator;
+import dev.nettyrdma.RdmaChannelOption;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.Environment;

@@ -1,7 +1,10 @@
-package dev.nettyrdma;
+package dev.nettyrdma.channel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.RdmaChannel;
+import dev.nettyrdma.RdmaEventLoopGroup;
+import dev.nettyrdma.RdmaServerChannel;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Environment;
 import dev.nettyrdma.testing.Pattern;

@@ -1,8 +1,10 @@
-package dev.nettyrdma;
+package dev.nettyrdma.channel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import dev.nettyrdma.RdmaByteBufAllocator;
+import dev.nettyrdma.RdmaChannel;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.Environment;

@@ -1,8 +1,10 @@
-package dev.nettyrdma;
+package dev.nettyrdma.datagram;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.RdmaChannelOption;
+import dev.nettyrdma.RdmaDatagramChannel;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Environment;
 import dev.nettyrdma.testing.Jvm;

@@ -1,8 +1,12 @@
-package dev.nettyrdma;
+package dev.nettyrdma.rma;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.RdmaChannel;
+import dev.nettyrdma.RdmaRegion;
 import dev.nettyrdma.RdmaRegion.Access;
+import dev.nettyrdma.RdmaRemoteRegion;
+import dev.nettyrdma.RdmaStats;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Environment;
 import dev.nettyrdma.testing.Pattern;

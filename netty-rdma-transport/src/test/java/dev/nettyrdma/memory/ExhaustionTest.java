@@ -1,8 +1,11 @@
-package dev.nettyrdma;
+package dev.nettyrdma.memory;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import dev.nettyrdma.RdmaByteBufAllocator;
+import dev.nettyrdma.RdmaChannelOption;
+import dev.nettyrdma.RdmaConfig;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.EchoServer;
