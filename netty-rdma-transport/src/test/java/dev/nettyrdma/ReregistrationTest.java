@@ -259,9 +259,7 @@ class ReregistrationTest {
         move(listener, other);
 
         for (int i = 0; i < 3; i++) {
-            Recorder echoes = new Recorder();
-            rig.connect(listener.localAddress(), echoes).writeAndFlush(Pattern.bytes(listener.alloc(), 0, 10));
-            echoes.awaitBytes(10);
+            rig.assertEchoes(listener.localAddress(), 10);
         }
         Await.success(listener.close());
 

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
-import dev.nettyrdma.testing.Pattern;
 import dev.nettyrdma.testing.Recorder;
 import dev.nettyrdma.testing.Rig;
 import io.netty.channel.Channel;
@@ -36,7 +35,6 @@ class DeviceRemovalTest {
         assertThat(atClient.awaitFailure()).hasMessageContaining("Connection reset");
         Await.until("the listener has noticed", () -> rig.servers.stats().listenerFailures() == 1);
         assertThat(pair.listener().isActive()).isTrue();
-        elsewhere.writeAndFlush(Pattern.bytes(elsewhere.alloc(), 0, 300_000));
-        neighbour.awaitBytes(300_000);
+        neighbour.assertEchoes(elsewhere, 300_000);
     }
 }

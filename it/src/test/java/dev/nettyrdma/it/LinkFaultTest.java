@@ -2,7 +2,6 @@ package dev.nettyrdma.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.nettyrdma.RdmaByteBufAllocator;
 import dev.nettyrdma.RdmaChannel;
 import dev.nettyrdma.RdmaChannelOption;
 import dev.nettyrdma.testing.Await;
@@ -17,7 +16,6 @@ import io.netty.util.concurrent.Future;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.SocketAddress;
 import java.net.SocketException;
 import java.time.Duration;
 import java.util.List;
@@ -57,21 +55,13 @@ class LinkFaultTest {
         Shell.run("nft flush ruleset; for end in near far; do tc qdisc del dev $end root 2>/dev/null || true; done");
     }
 
-    private void assertEchoes(SocketAddress server) throws Exception {
-        Recorder recorder = new Recorder();
-        rig.connect(server, recorder).writeAndFlush(Pattern.bytes(RdmaByteBufAllocator.DEFAULT, 0, SIZE));
-        recorder.awaitBytes(SIZE);
-    }
-
     @ParameterizedTest
     @ValueSource(strings = {"loss 5%", "delay 10ms"})
     void aBadLinkIsOnlySlower(String impairment) throws Exception {
         Channel client = rig.pair(echoes, new Echo()).client();
         Shell.run("for end in near far; do tc qdisc add dev $end root netem " + impairment + "; done");
 
-        client.writeAndFlush(Pattern.bytes(client.alloc(), 0, SIZE));
-
-        echoes.awaitBytes(SIZE);
+        echoes.assertEchoes(client, SIZE);
         assertThat(Shell.run("tc -s qdisc show dev near"))
                 .as("the traffic crossed the link")
                 .containsPattern("Sent \\d{6,} bytes");
@@ -106,7 +96,7 @@ class LinkFaultTest {
         assertThat(echoes.awaitFailure()).hasMessageContaining("silent for 5000 ms");
         assertThat(Await.failure(write)).isInstanceOf(IOException.class);
         mendTheLink();
-        assertEchoes(server);
+        rig.assertEchoes(server, SIZE);
     }
 
     @Test
@@ -130,7 +120,7 @@ class LinkFaultTest {
     @Test
     void connectingToADeadAddressDelaysNoNeighbour() throws Exception {
         InetSocketAddress server = rig.listen(new Echo());
-        assertEchoes(server);
+        rig.assertEchoes(server, SIZE);
         List<ChannelFuture> dead = IntStream.range(100, 104)
                 .mapToObj(host -> rig.client.clone().handler(new Recorder()).connect("198.51.100." + host, 7))
                 .toList();
@@ -155,9 +145,9 @@ class LinkFaultTest {
         rig.server.localAddress(0);
         int port = rig.listen(new Echo()).getPort();
 
-        assertEchoes(new InetSocketAddress(far, port));
+        rig.assertEchoes(new InetSocketAddress(far, port), SIZE);
         rig.client.localAddress(Environment.ADDRESS, 0);
-        assertEchoes(new InetSocketAddress(Environment.ADDRESS, port));
+        rig.assertEchoes(new InetSocketAddress(Environment.ADDRESS, port), SIZE);
 
         assertThat(Shell.run("rdma res show qp")).contains("link rxe_far/1", "link rxe_near/1", "link rxe0/1");
         assertThat(rig.servers.stats().connections("verbs")).isEqualTo(2);

@@ -10,7 +10,6 @@ import dev.nettyrdma.testing.Pattern;
 import dev.nettyrdma.testing.Recorder;
 import dev.nettyrdma.testing.Rig;
 import io.netty.channel.Channel;
-import io.netty.channel.ChannelFuture;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -59,14 +58,10 @@ class MemlockTest {
         try (Jvm server = startServer("262144", 1, Map.of())) {
             InetSocketAddress address = EchoServer.addressOf(server);
             List<Channel> clients = new ArrayList<>();
-            ChannelFuture connect = Await.done(rig.tryConnect(address));
-            while (connect.isSuccess()) {
-                clients.add(connect.channel());
-                connect = Await.done(rig.tryConnect(address));
-            }
+            Throwable refusal = rig.connectUntilRefused(address, clients);
 
             assertThat(clients).hasSizeBetween(1, 6);
-            assertThat(connect.cause()).isInstanceOf(ConnectException.class);
+            assertThat(refusal).isInstanceOf(ConnectException.class);
             Await.until(
                     "the server's log names the limit",
                     () -> server.output().contains("of 256 KiB in use; raise the memlock limit"));

@@ -2,12 +2,10 @@ package dev.nettyrdma.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.nettyrdma.RdmaByteBufAllocator;
 import dev.nettyrdma.RdmaConfig;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.EchoServer;
 import dev.nettyrdma.testing.Jvm;
-import dev.nettyrdma.testing.Pattern;
 import dev.nettyrdma.testing.Recorder;
 import dev.nettyrdma.testing.Rig;
 import io.netty.channel.Channel;
@@ -44,8 +42,7 @@ class RxmMemlockTest {
                     "the server's log names the limit",
                     () -> server.output()
                             .contains("that rxm takes on each loop: 36 MiB of 48 MiB in use; raise the memlock limit"));
-            first.writeAndFlush(Pattern.bytes(RdmaByteBufAllocator.DEFAULT, 0, SIZE));
-            echoes.awaitBytes(SIZE);
+            echoes.assertEchoes(first, SIZE);
         }
     }
 

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.nettyrdma.Rdma;
-import dev.nettyrdma.RdmaByteBufAllocator;
 import dev.nettyrdma.RdmaChannel;
 import dev.nettyrdma.RdmaChannelOption;
 import dev.nettyrdma.RdmaConfig;
@@ -55,10 +54,7 @@ class SoftRoceTest {
             assertThat(baseline).contains("qp 1 ", "mr 0");
             List<Channel> clients = new ArrayList<>();
             for (int i = 0; i < 10; i++) { // More than the first completion queues have room for.
-                Recorder echoes = new Recorder();
-                clients.add(rig.connect(listener.localAddress(), echoes));
-                clients.getLast().writeAndFlush(Pattern.bytes(RdmaByteBufAllocator.DEFAULT, 0, SIZE / 10));
-                echoes.awaitBytes(SIZE / 10);
+                clients.add(rig.assertEchoes(listener.localAddress(), SIZE / 10));
             }
             assertThat(resources()).contains("qp 21 ", "cq 9 ");
             assertThat(rig.clients.stats().pinnedMemory()).isPositive();
@@ -94,12 +90,7 @@ class SoftRoceTest {
         try (Jvm server = new Jvm(Jvm.command(EchoServer.class), other);
                 Rig rig = new Rig()) {
             assertThat(server.awaitLine("libfabric ")).isEqualTo(clientIsOld ? "2.6" : "1.17");
-            Recorder echoes = new Recorder();
-            RdmaChannel client = rig.connect(EchoServer.addressOf(server), echoes);
-
-            client.writeAndFlush(Pattern.bytes(client.alloc(), 0, SIZE));
-
-            echoes.awaitBytes(SIZE);
+            RdmaChannel client = rig.assertEchoes(EchoServer.addressOf(server), SIZE);
             assertThat(client.provider()).isEqualTo("verbs");
             Await.success(client.close());
             assertThat(rig.clients.stats().cleanCloses()).isEqualTo(1);

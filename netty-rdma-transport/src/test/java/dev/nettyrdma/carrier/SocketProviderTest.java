@@ -69,8 +69,7 @@ class SocketProviderTest {
     void bytesAndClosesAreCounted() throws Exception {
         InetSocketAddress server = rig.listen(new Echo());
         RdmaChannel client = rig.connect(server, recorder);
-        client.writeAndFlush(Pattern.bytes(client.alloc(), 0, SIZE));
-        recorder.awaitBytes(SIZE);
+        recorder.assertEchoes(client, SIZE);
         Await.success(client.close());
         RdmaChannel aborting = rig.connect(server, new Recorder());
         RdmaStats servers = rig.servers.stats();
@@ -99,8 +98,7 @@ class SocketProviderTest {
                     new Rig(1, RdmaConfig.builder().providers("verbs,socket").build())) {
                 Recorder echoes = new Recorder();
                 RdmaChannel client = rig.pair(echoes, new Echo()).client();
-                client.writeAndFlush(Pattern.bytes(client.alloc(), 0, SIZE));
-                echoes.awaitBytes(SIZE);
+                echoes.assertEchoes(client, SIZE);
                 System.out.println("carried by " + client.provider() + ", available " + Rdma.isAvailable());
             }
         }

@@ -67,8 +67,7 @@ class FaultTest {
         assertThat(echoes.awaitFailure()).isInstanceOf(SocketException.class).hasMessageContaining("reset");
         assertThat(writes).allMatch(Future::isDone).last().matches(write -> !write.isSuccess());
         assertThat(buffers).allMatch(ByteBuf::release);
-        neighbour.writeAndFlush(Pattern.bytes(neighbour.alloc(), 0, MIB));
-        neighbourEchoes.awaitBytes(MIB);
+        neighbourEchoes.assertEchoes(neighbour, MIB);
     }
 
     @ParameterizedTest
@@ -166,9 +165,7 @@ class FaultTest {
 
         Rig.onLoop(client, () -> LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(2L * timeoutMillis)));
         Await.aMoment();
-        client.writeAndFlush(Pattern.bytes(client.alloc(), 0, 10));
-
-        echoes.awaitBytes(10);
+        echoes.assertEchoes(client, 10);
     }
 
     @Test

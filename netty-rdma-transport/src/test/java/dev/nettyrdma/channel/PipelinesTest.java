@@ -135,8 +135,7 @@ class PipelinesTest {
                         pipeline(server.newHandler(RdmaByteBufAllocator.DEFAULT), new Echo()))
                 .client();
 
-        channel.writeAndFlush(Pattern.bytes(channel.alloc(), 0, SIZE));
-        echoes.awaitBytes(SIZE);
+        echoes.assertEchoes(channel, SIZE);
         Await.success(channel.close());
 
         echoes.awaitCleanEnd(SIZE);

@@ -63,13 +63,6 @@ class ConnectTest {
         return (InetSocketAddress) listener.localAddress();
     }
 
-    private void assertEchoes(SocketAddress server) throws Exception {
-        Recorder echoes = new Recorder();
-        Channel client = rig.connect(server, echoes);
-        client.writeAndFlush(Pattern.bytes(client.alloc(), 0, 10));
-        echoes.awaitBytes(10);
-    }
-
     @Test
     void aPortWithNoListenerRefuses() throws Exception {
         InetSocketAddress address = freePort();
@@ -131,7 +124,7 @@ class ConnectTest {
 
         listener.config().setAutoRead(true);
 
-        assertEchoes(listener.localAddress());
+        rig.assertEchoes(listener.localAddress(), 10);
         Await.until("it is gone", () -> rig.servers.stats().connections() == 2);
     }
 
@@ -149,8 +142,7 @@ class ConnectTest {
 
         assertThat(Await.failure(waiting)).isInstanceOf(ConnectException.class);
         assertThat(inBacklog.awaitFailure()).hasMessageContaining("reset");
-        pair.client().writeAndFlush(Pattern.bytes(pair.client().alloc(), 0, 10));
-        echoes.awaitBytes(10);
+        echoes.assertEchoes(pair.client(), 10);
     }
 
     @Test
@@ -171,7 +163,7 @@ class ConnectTest {
                         .bind(Environment.anyPort()))
                 .channel();
 
-        assertEchoes(listener.localAddress());
+        rig.assertEchoes(listener.localAddress(), 10);
     }
 
     @Test
@@ -192,7 +184,7 @@ class ConnectTest {
                 .hasMessageContaining("already in use");
         Await.success(first.close());
 
-        assertEchoes(Await.success(rig.server.bind()).channel().localAddress());
+        rig.assertEchoes(Await.success(rig.server.bind()).channel().localAddress(), 10);
     }
 
     @Test
@@ -238,9 +230,7 @@ class ConnectTest {
         Recorder echoes = new Recorder();
         Rig.Pair pair = rig.pair(echoes, new Echo());
 
-        pair.client().writeAndFlush(Pattern.bytes(pair.client().alloc(), 0, 10));
-
-        echoes.awaitBytes(10);
+        echoes.assertEchoes(pair.client(), 10);
         assertThat(pair.child().remoteAddress()).isEqualTo(pair.client().localAddress());
         assertThat(pair.child().localAddress().getAddress()).isEqualTo(Environment.ADDRESS6);
     }
@@ -258,8 +248,8 @@ class ConnectTest {
                 }))
                 .getPort();
 
-        assertEchoes(new InetSocketAddress(Environment.ADDRESS, port));
-        assertEchoes(new InetSocketAddress(Environment.ADDRESS6, port));
+        rig.assertEchoes(new InetSocketAddress(Environment.ADDRESS, port), 10);
+        rig.assertEchoes(new InetSocketAddress(Environment.ADDRESS6, port), 10);
 
         assertThat(reached).containsExactly(Environment.ADDRESS, Environment.ADDRESS6);
     }

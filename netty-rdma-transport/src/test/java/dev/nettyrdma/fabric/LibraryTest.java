@@ -8,7 +8,6 @@ import dev.nettyrdma.RdmaByteBufAllocator;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.Jvm;
-import dev.nettyrdma.testing.Pattern;
 import dev.nettyrdma.testing.Recorder;
 import dev.nettyrdma.testing.Rig;
 import io.netty.buffer.ByteBuf;
@@ -36,8 +35,7 @@ class LibraryTest {
                 nullChecks += catchThrowable(Signals::length) instanceof NullPointerException ? 1 : 0;
             }
             Throwable overflow = catchThrowable(() -> recurse(0));
-            client.writeAndFlush(Pattern.bytes(client.alloc(), 0, 10));
-            echoes.awaitBytes(10);
+            echoes.assertEchoes(client, 10);
             System.out.println(
                     "survived " + nullChecks + " " + overflow.getClass().getSimpleName());
         }

@@ -60,9 +60,7 @@ class EventLoopTest {
                 RdmaIoHandler.newFactory(Environment.config().build());
         Channel client = connectOn(rig.own(new MultiThreadIoEventLoopGroup(2, factory)));
 
-        client.writeAndFlush(Pattern.bytes(client.alloc(), 0, MIB));
-
-        echoes.awaitBytes(MIB);
+        echoes.assertEchoes(client, MIB);
         assertThat(factory.stats().bytesSentInPlace()).isEqualTo(Environment.sentInPlace(MIB));
         assertThat(rig.clients.next()).isInstanceOf(RdmaEventLoop.class);
     }
@@ -104,8 +102,7 @@ class EventLoopTest {
                             rig.client.clone(loop).handler(recorder).connect(server))
                     .channel();
             Thread thread = Await.success(loop.submit(Thread::currentThread)).getNow();
-            client.writeAndFlush(Pattern.bytes(client.alloc(), 0, MIB));
-            recorder.awaitBytes(MIB);
+            recorder.assertEchoes(client, MIB);
 
             ChannelFuture close = client.close();
 

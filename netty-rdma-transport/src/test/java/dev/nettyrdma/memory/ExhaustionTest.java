@@ -22,7 +22,6 @@ import io.netty.channel.ChannelHandlerContext;
 import java.io.File;
 import java.net.InetSocketAddress;
 import java.net.Socket;
-import java.net.SocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -54,14 +53,6 @@ class ExhaustionTest {
         }
     }
 
-    private static void assertEchoes(Rig rig, SocketAddress server, int size) throws Exception {
-        Recorder echoes = new Recorder();
-        Channel client = rig.connect(server, echoes);
-        client.writeAndFlush(Pattern.bytes(client.alloc(), 0, size));
-        echoes.awaitBytes(size);
-        Await.success(client.close());
-    }
-
     @Tag("slow")
     @Test
     void aHandlerThatKeepsWhatItReadsStallsNobody() throws Exception {
@@ -84,7 +75,7 @@ class ExhaustionTest {
             Await.success(write);
         }
         hoarder.awaitBytes((long) count * MIB);
-        assertEchoes(rig, rig.listen(new Echo()), MIB);
+        Await.success(rig.assertEchoes(rig.listen(new Echo()), MIB).close());
 
         long offset = 0;
         for (ByteBuf buffer : kept) {
@@ -103,21 +94,17 @@ class ExhaustionTest {
 
     static void fillThePool(Rig rig) throws Exception {
         InetSocketAddress server = rig.listen(new Echo());
-        assertEchoes(rig, server, Environment.scaled(20 * MIB));
+        Await.success(rig.assertEchoes(server, Environment.scaled(20 * MIB)).close());
 
         List<Channel> clients = new ArrayList<>();
-        ChannelFuture connect = Await.done(rig.tryConnect(server));
-        while (connect.isSuccess()) {
-            clients.add(connect.channel());
-            connect = Await.done(rig.tryConnect(server));
-        }
-        System.out.println(connect.cause());
-        assertThat(connect.cause()).hasMessageFindingMatch("no (registered|pinned) memory is left");
+        Throwable refusal = rig.connectUntilRefused(server, clients);
+        System.out.println(refusal);
+        assertThat(refusal).hasMessageFindingMatch("no (registered|pinned) memory is left");
         assertThat(clients).hasSizeBetween(1, 10).allMatch(Channel::isActive);
 
         clients.forEach(Channel::close);
         Await.until("the memory is back", () -> rig.servers.stats().registeredMemory() == 0);
-        assertEchoes(rig, server, MIB);
+        Await.success(rig.assertEchoes(server, MIB).close());
     }
 
     @Test
@@ -131,7 +118,7 @@ class ExhaustionTest {
         Recorder echoes = new Recorder();
         Channel survivor = rig.pair(echoes, new Echo()).client();
         InetSocketAddress server = rig.listen(new Echo());
-        assertEchoes(rig, server, MIB);
+        Await.success(rig.assertEchoes(server, MIB).close());
         // Classes cannot be loaded either once the descriptors are spent, so these load them.
         Await.failure(rig.client
                 .clone()
@@ -147,7 +134,7 @@ class ExhaustionTest {
         hoard.release();
 
         System.out.println(refusal);
-        assertEchoes(rig, server, 10);
+        Await.success(rig.assertEchoes(server, 10).close());
     }
 
     @Tag("slow")
@@ -160,7 +147,7 @@ class ExhaustionTest {
 
     static void reconnect(Rig rig) throws Exception {
         InetSocketAddress server = rig.listen(new Echo());
-        assertEchoes(rig, server, 10);
+        Await.success(rig.assertEchoes(server, 10).close());
         Await.until("the memory is back", () -> rig.servers.stats().registeredMemory() == 0);
         long baseline = descriptors();
         int count = Environment.SLOWDOWN == 1 ? 10_000 : 200;
@@ -199,7 +186,7 @@ class ExhaustionTest {
         try (Jvm server = new Jvm(command, Map.of("RDMA_PROVIDER", provider));
                 Rig rig = new Rig(1, RdmaConfig.builder().providers(provider).build())) {
             InetSocketAddress address = EchoServer.addressOf(server);
-            assertEchoes(rig, address, MIB);
+            Await.success(rig.assertEchoes(address, MIB).close());
             while (silent.size() < 300) {
                 silent.add(new Socket(address.getAddress(), address.getPort()));
             }
@@ -215,7 +202,11 @@ class ExhaustionTest {
                 }
             }
 
-            Await.until("it serves again", () -> catchThrowable(() -> assertEchoes(rig, address, MIB)) == null);
+            Await.until(
+                    "it serves again",
+                    () -> catchThrowable(() ->
+                                    Await.success(rig.assertEchoes(address, MIB).close()))
+                            == null);
         } finally {
             for (Socket socket : silent) {
                 socket.close();

@@ -89,25 +89,18 @@ class SharedMemoryTest {
         return files;
     }
 
-    private static void assertEchoes(RdmaChannel channel, Recorder recorder, int bytes) throws Exception {
-        long offset = recorder.received();
-        channel.writeAndFlush(Pattern.bytes(channel.alloc(), offset, bytes));
-        recorder.awaitBytes(offset + bytes);
-    }
-
     /** On 2.6 a sender that dies can block the queue. Then its neighbours are reset, but new connections work at once. */
     private void assertSurvives(InetSocketAddress server, Recorder neighbour, int bytes) throws Exception {
         Recorder fresh = new Recorder();
         RdmaChannel newcomer = rig.connect(server, fresh);
-        assertEchoes(newcomer, fresh, bytes);
+        fresh.assertEchoes(newcomer, bytes);
         Await.until("the neighbour has an answer", () -> neighbour.received() == bytes || !neighbour.errors.isEmpty());
         if (neighbour.received() != bytes) {
             assertThat(Library.version()).doesNotStartWith("1.");
             assertThat(neighbour.awaitFailure()).hasMessageContaining("reset");
         }
-        assertEchoes(newcomer, fresh, bytes);
-        Recorder later = new Recorder();
-        assertEchoes(rig.connect(server, later), later, bytes);
+        fresh.assertEchoes(newcomer, bytes);
+        rig.assertEchoes(server, bytes);
     }
 
     @ParameterizedTest
@@ -125,7 +118,7 @@ class SharedMemoryTest {
 
         Rig.Pair pair = rig.pair(recorder, new Echo());
 
-        assertEchoes(pair.client(), recorder, 300_000);
+        recorder.assertEchoes(pair.client(), 300_000);
         assertThat(List.of(pair.client().provider(), pair.child().provider())).containsOnly(used);
         assertThat(rig.clients.stats().connections(used)).isEqualTo(1);
         assertThat(rig.clients.stats().connections()).isEqualTo(1);
@@ -181,16 +174,14 @@ class SharedMemoryTest {
             RdmaEventLoopGroup group = new RdmaEventLoopGroup(
                     1, RdmaConfig.builder().providers("shm").build());
             Recorder recorder = new Recorder();
-            assertEchoes(
-                    (RdmaChannel) Await.success(
-                                    rig.client.clone(group).handler(recorder).connect(server))
-                            .channel(),
-                    recorder,
-                    5000);
+            Channel channel = Await.success(
+                            rig.client.clone(group).handler(recorder).connect(server))
+                    .channel();
+            recorder.assertEchoes(channel, 5000);
             Await.success(group.shutdownGracefully(0, 0, TimeUnit.SECONDS));
         }
 
-        assertEchoes(lasting, first, 5000);
+        first.assertEchoes(lasting, 5000);
         Await.until("the full endpoints have closed, though connections keep coming", () -> {
             Await.success(rig.connect(server, new Recorder()).close());
             Await.aMoment();
@@ -212,7 +203,7 @@ class SharedMemoryTest {
             Await.aMoment();
             return rig.servers.stats().polls() == polls;
         });
-        assertEchoes(pair.client(), recorder, 1);
+        recorder.assertEchoes(pair.client(), 1);
 
         Await.success(pair.client().close());
         Await.until("the files have gone", () -> files.stream().noneMatch(file -> Files.exists(Path.of(file))));

@@ -3,6 +3,7 @@ package dev.nettyrdma.testing;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import java.util.List;
@@ -27,6 +28,13 @@ public class Recorder extends ChannelInboundHandlerAdapter {
     public void awaitBytes(long count) throws Exception {
         Await.until(count + " bytes have arrived", () -> received() >= count || !errors.isEmpty());
         assertThat(received()).as("bytes received, with errors %s", errors).isEqualTo(count);
+    }
+
+    /** Sends the next bytes of the pattern on this recorder's channel, and waits for the peer to send them back. */
+    public void assertEchoes(Channel channel, int length) throws Exception {
+        long offset = received();
+        channel.writeAndFlush(Pattern.bytes(channel.alloc(), offset, length));
+        awaitBytes(offset + length);
     }
 
     public void awaitEvent(String name) throws Exception {

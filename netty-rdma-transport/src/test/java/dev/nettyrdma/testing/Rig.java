@@ -73,9 +73,27 @@ public final class Rig implements AutoCloseable {
                 Await.success(client.clone().handler(handler).connect(address)).channel();
     }
 
-    /** Starts a connect whose outcome is the caller's to judge. */
+    /** Connects to an echo server, checks that this many bytes come back, and returns the channel, still open. */
+    public RdmaChannel assertEchoes(SocketAddress echoServer, int length) throws Exception {
+        Recorder echoes = new Recorder();
+        RdmaChannel channel = connect(echoServer, echoes);
+        echoes.assertEchoes(channel, length);
+        return channel;
+    }
+
+    /** Starts a connect that may fail, and returns its future without waiting. */
     public ChannelFuture tryConnect(SocketAddress address) {
         return client.clone().handler(new Recorder()).connect(address);
+    }
+
+    /** Connects again and again until that fails, adds the channels to a list, and returns the cause. */
+    public Throwable connectUntilRefused(SocketAddress address, List<Channel> connected) throws InterruptedException {
+        ChannelFuture connect = Await.done(tryConnect(address));
+        while (connect.isSuccess()) {
+            connected.add(connect.channel());
+            connect = Await.done(tryConnect(address));
+        }
+        return connect.cause();
     }
 
     public Pair pair(ChannelHandler clientHandler, ChannelHandler childHandler) throws Exception {
