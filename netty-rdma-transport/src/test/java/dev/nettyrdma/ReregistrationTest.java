@@ -50,14 +50,20 @@ class ReregistrationTest {
         Await.success(group.register(channel));
     }
 
+    /** Waits until the relay of a client that has moved is set up, so that no task for it is left on either loop. */
+    private void awaitRelay(Channel moved) throws InterruptedException {
+        Await.nextTurn(moved.eventLoop());
+        Await.nextTurn(rig.clients.next());
+        Await.nextTurn(moved.eventLoop());
+    }
+
     @Test
     void aDeregisteredChannelReadsNothingUntilItIsBack() throws Exception {
         Rig.Pair pair = rig.pair(atClient, atServer);
         Await.success(pair.client().deregister());
 
         Await.success(pair.child().writeAndFlush(Pattern.bytes(pair.child().alloc(), 0, MIB)));
-        Await.aMoment();
-        assertThat(atClient.received()).isZero();
+        Await.assertStays(() -> assertThat(atClient.received()).isZero());
 
         Await.success(rig.clients.register(pair.client()));
         atClient.awaitBytes(MIB);
@@ -208,13 +214,13 @@ class ReregistrationTest {
         Rig.Pair pair = rig.pair(atClient, atServer);
         RdmaChannel client = pair.client();
         move(client, other);
-        Await.aMoment();
+        awaitRelay(client);
         CompletableFuture<Void> written = new CompletableFuture<>();
         rig.clients.submit(() -> Await.result(written));
 
         pair.child().config().setSoLinger(0);
         Await.success(pair.child().close());
-        Await.aMoment();
+        Await.until("the server has sent its reset", () -> rig.servers.stats().abortedCloses() == 1);
         Rig.onLoop(client, () -> {
             for (int offset = 0; offset < 3; offset++) {
                 client.writeAndFlush(Pattern.bytes(client.alloc(), offset, 1));
@@ -241,7 +247,7 @@ class ReregistrationTest {
     void aMovedChannelFailsWhenItsFirstLoopRefusesAWrite() throws Exception {
         RdmaChannel client = rig.pair(atClient, atServer).client();
         move(client, other);
-        Await.aMoment();
+        awaitRelay(client);
         rig.clients.submit(() -> {
             rig.clients.shutdown();
             return Await.done(client.closeFuture());
@@ -286,7 +292,9 @@ class ReregistrationTest {
         move(pair.client(), other);
         pair.child().writeAndFlush(Pattern.bytes(pair.child().alloc(), 0, MIB));
         Await.success(pair.child().shutdownOutput());
-        Await.aMoment();
+        Await.until(
+                "the first loop has the whole stream",
+                () -> rig.clients.stats().receives() == rig.servers.stats().sends());
 
         rig.clients.execute(() -> rig.clients.shutdownGracefully(0, 5, TimeUnit.SECONDS));
 

@@ -69,9 +69,10 @@ class WriteShortcutTest {
 
         Await.until("it counts", () -> client.bytesBeforeUnwritable() < room);
         reader.awaitBytes(RUN * SIZE);
-        Await.aMoment();
-        assertThat(reader.received()).isEqualTo(RUN * SIZE);
-        assertThat(write.isDone()).isFalse();
+        Await.assertStays(() -> {
+            assertThat(reader.received()).isEqualTo(RUN * SIZE);
+            assertThat(write.isDone()).isFalse();
+        });
 
         client.flush();
         reader.awaitBytes(offset);

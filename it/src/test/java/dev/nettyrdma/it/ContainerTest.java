@@ -58,7 +58,7 @@ class ContainerTest {
 
     private static void awaitCount(GenericContainer<?> node, String text, long count) throws Exception {
         Await.until(count + " times '" + text + "'", () -> {
-            Thread.sleep(100);
+            Thread.sleep(100); // Each look fetches the whole log from the engine.
             return count(node, text) >= count;
         });
     }
@@ -73,7 +73,7 @@ class ContainerTest {
         awaitMore(client, "verified");
 
         docker.pauseContainerCmd(id).exec();
-        Thread.sleep(3000);
+        Thread.sleep(3000); // The pause is shorter than the liveness timeout of 8 seconds.
         docker.unpauseContainerCmd(id).exec();
         awaitMore(client, "verified");
         assertThat(count(client, "failed")).as(client.getLogs()).isZero();

@@ -74,8 +74,8 @@ class LinkFaultTest {
         Shell.run(DROP_ROCE);
 
         client.writeAndFlush(Pattern.bytes(client.alloc(), 0, SIZE));
-        Thread.sleep(5000);
-        assertThat(echoes.received()).isZero();
+        Await.assertStays(
+                Duration.ofSeconds(5), () -> assertThat(echoes.received()).isZero());
         mendTheLink();
 
         echoes.awaitBytes(SIZE);

@@ -10,6 +10,7 @@ import dev.nettyrdma.testing.Pattern;
 import dev.nettyrdma.testing.Recorder;
 import dev.nettyrdma.testing.Rig;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -66,10 +67,15 @@ class MemlockTest {
                     "the server's log names the limit",
                     () -> server.output().contains("of 256 KiB in use; raise the memlock limit"));
             Await.success(clients.getFirst().close());
-            Await.aMoment();
-            Recorder echoes = new Recorder();
-            rig.connect(address, echoes).writeAndFlush(Pattern.bytes(RdmaByteBufAllocator.DEFAULT, 0, SIZE));
-            echoes.awaitBytes(SIZE);
+            Await.until("the server has room for one more", () -> {
+                Recorder echoes = new Recorder();
+                ChannelFuture retry =
+                        Await.done(rig.client.clone().handler(echoes).connect(address));
+                if (retry.isSuccess()) {
+                    echoes.assertEchoes(retry.channel(), SIZE);
+                }
+                return retry.isSuccess();
+            });
         }
     }
 }

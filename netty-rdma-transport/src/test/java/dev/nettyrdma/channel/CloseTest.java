@@ -80,8 +80,7 @@ class CloseTest {
 
         pair.client().writeAndFlush(Pattern.bytes(pair.client().alloc(), 0, SIZE));
         Await.success(pair.client().close());
-        Await.aMoment();
-        assertThat(atServer.events).isEmpty();
+        Await.assertStays(() -> assertThat(atServer.events).isEmpty());
 
         pair.child().config().setAutoRead(true);
         atServer.awaitCleanEnd(SIZE);
@@ -205,7 +204,7 @@ class CloseTest {
         RdmaChannel child = pair.child();
 
         Await.success(child.writeAndFlush(Pattern.bytes(child.alloc(), 0, 1)));
-        Await.aMoment();
+        Await.nextTurn(child.eventLoop()); // By then the reset from a TCP peer would have come back.
 
         assertThat(Await.failure(child.writeAndFlush(Pattern.bytes(child.alloc(), 1, 1))))
                 .hasMessageContaining("Broken pipe");

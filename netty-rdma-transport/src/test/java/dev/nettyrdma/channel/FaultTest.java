@@ -27,6 +27,7 @@ import java.net.InetSocketAddress;
 import java.net.SocketException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -120,7 +121,9 @@ class FaultTest {
             Channel client = rig.connect(EchoServer.addressOf(server), echoes);
             server.signal("STOP");
             client.writeAndFlush(Pattern.bytes(client.alloc(), 0, 3 * MIB));
-            Thread.sleep(timeoutMillis / 3);
+            Await.assertStays(
+                    Duration.ofMillis(timeoutMillis / 3),
+                    () -> assertThat(echoes.events).isEmpty());
             server.signal("CONT");
             echoes.awaitBytes(3 * MIB);
 
@@ -145,10 +148,11 @@ class FaultTest {
             ChannelFuture close = leaver.close();
             Await.success(leaver.closeFuture());
 
-            Thread.sleep(30_000);
-            assertThat(close.isDone())
-                    .as("a close that the peer has not acknowledged")
-                    .isFalse();
+            Await.assertStays(
+                    Duration.ofSeconds(30),
+                    () -> assertThat(close.isDone())
+                            .as("a close that the peer has not acknowledged")
+                            .isFalse());
             server.signal("CONT");
 
             echoes.awaitBytes(3 * MIB);
@@ -164,7 +168,7 @@ class FaultTest {
         Channel client = rig.pair(echoes, new Echo()).client();
 
         Rig.onLoop(client, () -> LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(2L * timeoutMillis)));
-        Await.aMoment();
+        Await.assertStays(() -> assertThat(echoes.events).isEmpty());
         echoes.assertEchoes(client, 10);
     }
 

@@ -69,8 +69,7 @@ class FlowControlTest {
         ChannelPromise write = client.newPromise();
         Rig.onLoop(client, () -> client.writeAndFlush(Pattern.bytes(client.alloc(), 0, 1024 * KIB), write));
         Await.until("the window is full", () -> rig.servers.stats().bytesReceivedCopied() == 100 * KIB);
-        Await.aMoment();
-        assertThat(write.isDone()).isFalse();
+        Await.assertStays(() -> assertThat(write.isDone()).isFalse());
         assertThat(rig.clients.stats().bytesSentInPlace()).isEqualTo(100 * KIB);
         assertThat(rig.clients.stats().creditStalls()).isPositive();
         assertThat(writability).containsExactly(false);
@@ -88,8 +87,7 @@ class FlowControlTest {
         Rig.Pair pair = rig.pair(new Recorder(), reader);
         ChannelFuture write =
                 pair.client().writeAndFlush(Pattern.bytes(pair.client().alloc(), 0, 64 * KIB));
-        Await.aMoment();
-        assertThat(write.isDone()).isFalse();
+        Await.assertStays(() -> assertThat(write.isDone()).isFalse());
 
         pair.child().config().setReceiveBufferSize(64 * KIB);
 
@@ -136,9 +134,10 @@ class FlowControlTest {
                                 .filter(connect -> !connect.channel().isOpen())
                                 .count()
                         == 2);
-        Await.aMoment();
-        assertThat(connects).filteredOn(Future::isDone).hasSize(2);
-        assertThat(readers).isEmpty();
+        Await.assertStays(() -> {
+            assertThat(connects).filteredOn(Future::isDone).hasSize(2);
+            assertThat(readers).isEmpty();
+        });
 
         listener.read();
         Await.until(

@@ -27,6 +27,7 @@ import java.net.Socket;
 import java.net.SocketAddress;
 import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -140,11 +141,7 @@ class BadPeersTest {
             assertStillServes(server);
 
             Await.until("no more than the backlog are kept", () -> stillOpen(sockets) <= 4);
-            Await.until("the loop sleeps", () -> {
-                long polls = rig.servers.stats().polls();
-                Thread.sleep(300);
-                return rig.servers.stats().polls() - polls < 10;
-            });
+            Await.untilAsleep(rig.servers.stats(), Duration.ofMillis(300), 9);
             Await.success(listener.close());
             int lostByTheProvider = Library.isVersion1() ? 0 : 1; // The half request; see security.md.
             Await.until("none is kept", () -> stillOpen(sockets) <= lostByTheProvider);

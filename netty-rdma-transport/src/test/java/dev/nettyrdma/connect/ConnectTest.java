@@ -57,6 +57,12 @@ class ConnectTest {
         return listener;
     }
 
+    /** Proves that a connect past the backlog gets no answer, although its request has had the time to arrive. */
+    private static void assertStaysPending(ChannelFuture connect) throws InterruptedException {
+        Await.assertStays(
+                () -> assertThat(connect.isDone()).as("the connect has ended").isFalse());
+    }
+
     private InetSocketAddress freePort() throws InterruptedException {
         Channel listener = rig.bind(new Echo());
         Await.success(listener.close());
@@ -94,7 +100,7 @@ class ConnectTest {
     @Test
     void aCancelledConnectClosesItsChannel() throws Exception {
         ChannelFuture connect = rig.tryConnect(silentListener().localAddress());
-        Await.aMoment();
+        assertStaysPending(connect);
 
         assertThat(connect.cancel(true)).isTrue();
 
@@ -118,9 +124,11 @@ class ConnectTest {
     void aListenerOutlivesClientsThatGaveUp() throws Exception {
         Channel listener = silentListener();
         ChannelFuture abandoned = rig.tryConnect(listener.localAddress());
-        Await.aMoment();
+        assertStaysPending(abandoned);
         Await.success(abandoned.channel().close());
-        Await.aMoment();
+        Await.assertStays(() -> assertThat(rig.servers.stats().connections())
+                .as("the backlog alone")
+                .isLessThanOrEqualTo(1));
 
         listener.config().setAutoRead(true);
 
@@ -136,7 +144,7 @@ class ConnectTest {
         pair.listener().config().setAutoRead(false);
         rig.connect(pair.listener().localAddress(), inBacklog);
         ChannelFuture waiting = rig.tryConnect(pair.listener().localAddress());
-        Await.aMoment();
+        assertStaysPending(waiting);
 
         Await.success(pair.listener().close());
 

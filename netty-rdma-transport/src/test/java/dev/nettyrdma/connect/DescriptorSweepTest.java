@@ -18,9 +18,8 @@ import io.netty.channel.ChannelFuture;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -91,15 +90,14 @@ class DescriptorSweepTest {
         }
     }
 
-    private static boolean echoes(Rig rig, InetSocketAddress server) {
+    private static boolean echoes(Rig rig, InetSocketAddress server) throws Exception {
         Recorder echoes = new Recorder();
         ChannelFuture connect = rig.client.clone().handler(echoes).connect(server);
         connect.addListener(done ->
                 connect.channel().writeAndFlush(Pattern.bytes(connect.channel().alloc(), 0, 1)));
-        long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(500) * Environment.SLOWDOWN;
-        while (echoes.received() == 0 && connect.channel().isOpen() && System.nanoTime() - deadline < 0) {
-            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(5));
-        }
+        Await.isTrueWithin(
+                Duration.ofMillis(500L * Environment.SLOWDOWN),
+                () -> echoes.received() > 0 || !connect.channel().isOpen());
         connect.channel().close();
         return echoes.received() == 1;
     }

@@ -279,8 +279,7 @@ class DatagramTest {
                 InetSocketAddress to = new InetSocketAddress(Environment.ADDRESS, port);
                 Await.until("the server answers", () -> {
                     client.send(life, to);
-                    Await.aMoment();
-                    return client.texts.contains(life);
+                    return Await.isTrueWithin(Await.MOMENT, () -> client.texts.contains(life));
                 });
             }
         }

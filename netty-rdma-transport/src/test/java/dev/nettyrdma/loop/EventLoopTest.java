@@ -198,11 +198,7 @@ class EventLoopTest {
                     .writeAndFlush(Pattern.bytes(ByteBufAllocator.DEFAULT, 0, i % 100 == 0 ? MIB : 10));
         }
 
-        Await.until("a second passes with only the sweep's turns", () -> {
-            long polls = rig.servers.stats().polls();
-            Thread.sleep(1000);
-            return rig.servers.stats().polls() - polls < 10;
-        });
+        Await.untilAsleep(rig.servers.stats(), Duration.ofSeconds(1), 9); // The sweep takes a few turns each second.
     }
 
     @Test

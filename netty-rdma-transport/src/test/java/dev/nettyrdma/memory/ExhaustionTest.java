@@ -193,9 +193,8 @@ class ExhaustionTest {
 
             Await.until(
                     "the server says why", () -> server.output().matches("(?s).*(ulimit -n|Too many open files).*"));
-            Await.aMoment();
-            assertThat(server.output().lines().filter(line -> line.startsWith("WARN")))
-                    .hasSizeLessThan(10);
+            Await.assertStays(() -> assertThat(server.output().lines().filter(line -> line.startsWith("WARN")))
+                    .hasSizeLessThan(10));
             if (provider.equals("socket")) { // There they are connections like any other, and stay.
                 for (Socket socket : silent) {
                     socket.close();

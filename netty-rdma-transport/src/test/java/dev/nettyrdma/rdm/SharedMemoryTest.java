@@ -184,8 +184,7 @@ class SharedMemoryTest {
         first.assertEchoes(lasting, 5000);
         Await.until("the full endpoints have closed, though connections keep coming", () -> {
             Await.success(rig.connect(server, new Recorder()).close());
-            Await.aMoment();
-            return mappedFiles().size() - before <= 3;
+            return Await.isTrueWithin(Await.MOMENT, () -> mappedFiles().size() - before <= 3);
         });
     }
 
@@ -198,11 +197,7 @@ class SharedMemoryTest {
         files.removeAll(before);
         assertThat(files).hasSize(2);
 
-        Await.until("the loop has stopped polling", () -> {
-            long polls = rig.servers.stats().polls();
-            Await.aMoment();
-            return rig.servers.stats().polls() == polls;
-        });
+        Await.untilAsleep(rig.servers.stats(), Await.MOMENT, 0);
         recorder.assertEchoes(pair.client(), 1);
 
         Await.success(pair.client().close());
@@ -316,8 +311,7 @@ class SharedMemoryTest {
                 Await.until("the lock is taken", () -> Libc.pthread_spin_trylock(lock) == 0);
             }
             neighbour.writeAndFlush(Pattern.bytes(neighbour.alloc(), 0, 1000));
-            Await.aMoment();
-            assertThat(recorder.received()).isZero();
+            Await.assertStays(() -> assertThat(recorder.received()).isZero());
 
             victim.close();
             Await.until("the server has noticed", () -> rig.servers.stats().connections() < 2);

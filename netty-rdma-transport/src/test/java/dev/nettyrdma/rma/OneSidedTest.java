@@ -159,8 +159,7 @@ class OneSidedTest {
 
         List<String> expected = interleave(pair.client(), remote, rounds);
         if (how.equals("paused")) {
-            Await.aMoment();
-            assertThat(owner.seen).isEmpty();
+            Await.assertStays(() -> assertThat(owner.seen).isEmpty());
             pair.child().config().setAutoRead(true);
         }
 
@@ -263,9 +262,11 @@ class OneSidedTest {
                 .mapToObj(i -> narrow.client().writeRemote(remote, 0, Unpooled.EMPTY_BUFFER, i))
                 .toList();
         Await.success(writes.get(4096 / 32 - 1));
-        Await.aMoment();
-        assertThat(slow.seen).hasSize(1);
-        assertThat(writes.get(4096 / 32 + 1).isDone()).isFalse();
+        Await.until("the one read has had its notice", () -> !slow.seen.isEmpty());
+        Await.assertStays(() -> {
+            assertThat(slow.seen).hasSize(1);
+            assertThat(writes.get(4096 / 32 + 1).isDone()).isFalse();
+        });
 
         narrow.child().config().setAutoRead(true);
         Await.until("every notice has come", () -> slow.seen.size() == 200);

@@ -78,8 +78,7 @@ class RevocationTest {
         region.segment().fill((byte) 0);
 
         Await.until("every writer has been stopped", () -> failures.size() == 24);
-        Await.aMoment();
-        assertThat(Regions.isZero(region)).isTrue();
+        Await.assertStays(() -> assertThat(Regions.isZero(region)).isTrue());
         assertThat(failures).allSatisfy(cause -> assertThat(cause).hasMessageContaining("revoked"));
         assertThat(clients).allMatch(Channel::isActive);
         assertThat(Await.failure(children.getFirst().expose(region))).hasMessageContaining("revoked");
@@ -110,8 +109,7 @@ class RevocationTest {
 
         try {
             Future<Void> revoked = region.revoke();
-            Await.aMoment();
-            assertThat(revoked.isDone()).isFalse();
+            Await.assertStays(() -> assertThat(revoked.isDone()).isFalse());
             Await.success(region.revoke(Duration.ofMillis(50)));
             Await.success(revoked);
         } finally {
@@ -201,7 +199,6 @@ class RevocationTest {
 
         Await.until("it is collected", () -> {
             System.gc();
-            Await.aMoment();
             return region.get() == null;
         });
     }

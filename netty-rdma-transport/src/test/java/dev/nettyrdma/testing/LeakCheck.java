@@ -20,7 +20,7 @@ public final class LeakCheck implements AfterAllCallback {
     /** Returns the leaks found since the last call. */
     public static List<String> collect() throws InterruptedException {
         System.gc();
-        Thread.sleep(20);
+        Thread.sleep(20); // The JVM queues the collected references on a thread of its own, and gives no sign of it.
         ByteBufAllocator.DEFAULT.directBuffer(1).release(); // The detector reports when it is next used.
         List<String> found = List.copyOf(LEAKS);
         LEAKS.removeAll(found);
