@@ -226,7 +226,7 @@ class ReregistrationTest {
                 client.writeAndFlush(Pattern.bytes(client.alloc(), offset, 1));
             }
         });
-        // This keeps the first loop from reading.
+        // This blocks the first loop after the writes, so that they find the reset before a read can.
         rig.clients.submit(() -> client.closeFuture().await(500L * Environment.SLOWDOWN));
         written.complete(null);
 

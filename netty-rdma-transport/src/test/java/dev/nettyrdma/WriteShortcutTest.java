@@ -29,7 +29,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A write that follows a run of flushes skips Netty's outbound buffer, and nobody can tell. */
+/** A write that follows a run of flushes skips Netty's outbound buffer. It must still behave as any other write. */
 class WriteShortcutTest {
     private static final int SIZE = 10;
     private static final int RUN = 3;

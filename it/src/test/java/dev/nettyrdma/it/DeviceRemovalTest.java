@@ -12,7 +12,10 @@ import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Last of all: Soft-RoCE finishes a removal only when every process that has opened the device has ended. */
+/**
+ * A device is removed while it is in use. This class runs last, because Soft-RoCE finishes a removal only when every
+ * process that has opened the device has ended.
+ */
 @Tag("guest")
 @Order(Integer.MAX_VALUE)
 class DeviceRemovalTest {

@@ -10,7 +10,7 @@ import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 
-/** The manual's code is code that runs. */
+/** Checks that the manual's snippets are copies of code that is tested. */
 class DocsTest {
     private static final Path ROOT = Path.of("..");
 

@@ -44,7 +44,7 @@ class LinkFaultTest {
     @AutoClose
     private final Rig rig = new Rig();
 
-    /** Unless the client binds its address, the traffic bypasses the link. */
+    /** Puts the two ends on the two devices. The client must bind its address, or the traffic bypasses the link. */
     LinkFaultTest() {
         rig.server.localAddress(far, 0);
         rig.client.localAddress(near, 0);
@@ -104,7 +104,8 @@ class LinkFaultTest {
         rig.server.option(RdmaChannelOption.PROVIDERS, "verbs,tcp");
         rig.client.option(RdmaChannelOption.PROVIDERS, "tcp");
         InetSocketAddress server = rig.listen(new Echo());
-        rig.connect(server, new Recorder()); // An emulated JVM needs more than the second that is left to load classes.
+        // Loads the classes for tcp ahead. The fallback has one second left, in which an emulated JVM cannot load them.
+        rig.connect(server, new Recorder());
         rig.client.option(RdmaChannelOption.PROVIDERS, "verbs,tcp");
         Shell.run(DROP_ROCE);
         long start = System.nanoTime();

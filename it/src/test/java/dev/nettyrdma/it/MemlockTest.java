@@ -31,8 +31,8 @@ class MemlockTest {
     static Jvm startServer(String memlock, int loops, Map<String, String> environment) throws Exception {
         List<String> command = new ArrayList<>(List.of(
                 "prlimit", "--memlock=" + memlock, "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"));
-        command.addAll(
-                List.of("--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search")); // For the class path.
+        // This capability lets the other user read the class path.
+        command.addAll(List.of("--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"));
         command.addAll(Jvm.command(EchoServer.class, "-Dio.netty.native.workdir=/dev/shm", "" + loops));
         return new Jvm(command, environment);
     }

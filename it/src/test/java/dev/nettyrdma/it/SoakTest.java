@@ -123,7 +123,8 @@ class SoakTest {
                 }));
             }
             for (Random random = new Random(round); System.nanoTime() - endNanos < 0; faults += 2) {
-                Recorder witness = new Recorder(); // The lanes may all be between connections at the kill.
+                // This connection is sure to see the kill, when the lanes may all be between connections.
+                Recorder witness = new Recorder();
                 try (Jvm server = Jvm.start(EchoServer.class)) {
                     InetSocketAddress address = EchoServer.addressOf(server);
                     rig.connect(address, witness).writeAndFlush(Pattern.bytes(ByteBufAllocator.DEFAULT, 0, 1));
@@ -134,7 +135,9 @@ class SoakTest {
                     Thread.sleep(random.nextInt(1500));
                     server.signal("CONT");
                     Thread.sleep(random.nextInt(3000));
-                    server.signal("STOP"); // So that the kill finds connections, and none dials the port after it.
+                    // The stop holds connections open for the kill. The lanes then lose the address, so that
+                    // none dials the port once it is free.
+                    server.signal("STOP");
                     Thread.sleep(100);
                     victim = null;
                     Thread.sleep(100);
@@ -148,7 +151,10 @@ class SoakTest {
         return faults;
     }
 
-    /** With the steady server it must all come back. With the other, what comes must be right, and it must end. */
+    /**
+     * Runs one random connection. The steady server must echo it without an error. With the faulty one, the bytes that
+     * do arrive must be right, and the connection must end.
+     */
     private void converse(Rig rig, InetSocketAddress server, boolean faulty, Random random) throws Exception {
         if (server == null) {
             return;

@@ -36,9 +36,9 @@ import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** What only a device can show. */
+/** What can be tested only on a verbs device: its resources, its addresses and its registrations. */
 @Tag("guest")
-@Order(1) // Before any other test can use up a warning that is logged once.
+@Order(1) // It runs first, because it expects a warning that is logged only once in a JVM.
 class SoftRoceTest {
     private static final int SIZE = 3 << 20;
 
@@ -81,7 +81,7 @@ class SoftRoceTest {
         }
     }
 
-    /** The server gets whichever version this JVM has not. */
+    /** The server runs in another JVM, on the version of libfabric that this one does not use. */
     @Test
     void libfabric1AndLibfabric2TalkToEachOther() throws Exception {
         assertThat(Rdma.isAvailable()).isTrue();
@@ -141,7 +141,7 @@ class SoftRoceTest {
         assertThat(log.toString(UTF_8)).containsOnlyOnce("cma_roce_tos");
     }
 
-    /** A registration that outlived its slab would still send the old pages. */
+    /** Checks that a registration ends with its slab. One that outlived it would still send the old pages. */
     @Test
     void aSlabMappedAnewAtTheSameAddressSendsItsNewBytes() throws Exception {
         try (Rig rig = new Rig()) {

@@ -91,7 +91,7 @@ class SocketProviderTest {
                 .containsExactly(1L, 1L, 0L);
     }
 
-    /** Talks to itself. */
+    /** Runs a client and a server in another JVM, and prints which provider they used. */
     public static final class Alone {
         public static void main(String[] args) throws Exception {
             try (Rig rig =

@@ -94,11 +94,11 @@ class CloseTest {
         Rig.onLoop(client, () -> rig.clients.shutdownGracefully(0, 5, TimeUnit.SECONDS));
 
         atServer.awaitCleanEnd(SIZE);
-        Await.success(client.closeFuture()); // Netty may refuse the task that fires channelInactive.
+        Await.success(client.closeFuture()); // A loop that is ending may never fire channelInactive.
         Await.success(write);
     }
 
-    /** Halts as soon as its close has completed. */
+    /** A client for another JVM to run. It halts as soon as its close has completed, so nothing can be sent later. */
     public static final class HastyClient {
         public static void main(String[] args) throws Exception {
             Channel channel = new Rig()
@@ -229,7 +229,10 @@ class CloseTest {
                 .isInstanceOf(ClosedChannelException.class);
     }
 
-    /** Each connection's slots and table entries go straight to the next, while its completions are still coming. */
+    /**
+     * Checks that late completions do no harm. A closed connection's slots and table entries are reused by the next
+     * one, while its own completions are still arriving.
+     */
     @Test
     void closesThatRaceWritesSettleEveryPromise() throws Exception {
         Random random = new Random(3);

@@ -92,7 +92,7 @@ class PipelinesTest {
         };
     }
 
-    /** Skips answers of other types. */
+    /** Waits for the next answer of this type, and discards any others before it. */
     private <T> T next(Class<T> type) throws Exception {
         while (true) {
             Await.until("there is an answer", () -> !answers.isEmpty());
@@ -232,7 +232,7 @@ class PipelinesTest {
                 .client();
         while (next(WebSocketClientProtocolHandler.ClientHandshakeStateEvent.class)
                 != WebSocketClientProtocolHandler.ClientHandshakeStateEvent.HANDSHAKE_COMPLETE) {
-            // The first says that the handshake has been sent.
+            // This skips the first event, which only says that the handshake has been sent.
         }
 
         client.writeAndFlush(new BinaryWebSocketFrame(Pattern.bytes(client.alloc(), 0, SIZE)));

@@ -82,7 +82,8 @@ class TransferTest {
         for (MixedWriter.Kind kind : MixedWriter.Kind.values()) {
             Collections.shuffle(sizes, random);
             for (int size : sizes) {
-                // An emulated machine takes the largest size for one sent in place and one copied.
+                // To save time, the guest sends the largest size only as a composite, which is
+                // partly sent in place and partly copied.
                 if (size < 16 * MIB || Environment.SLOWDOWN == 1 || kind == MixedWriter.Kind.COMPOSITE) {
                     writes.add(up.write(kind, size));
                     writes.add(down.write(kind, size));
@@ -146,7 +147,7 @@ class TransferTest {
             for (ChannelFuture write : writes) {
                 Await.success(write);
             }
-            shared.setZero(0, MIB); // The promises have said that nobody reads it any more.
+            shared.setZero(0, MIB); // Once the writes have completed, no loop may still be reading it.
 
             assertThat(shared.release()).isTrue();
             for (Recorder reader : readers) {
@@ -169,7 +170,7 @@ class TransferTest {
 
         assertThat(rig.clients.stats().bytesSentInPlace()).isEqualTo(inPlace);
 
-        // Growing moves the bytes, and the pool hands their old place to the next who asks.
+        // Growing a buffer moves its bytes, and the pool reuses their old place. A send from there would carry zeros.
         ByteBuf parent = MixedWriter.untracked(PooledByteBufAllocator.DEFAULT, MIB, MIB);
         Rig.onLoop(client, () -> {
             client.writeAndFlush(parent.retain());

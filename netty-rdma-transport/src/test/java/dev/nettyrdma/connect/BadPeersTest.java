@@ -38,7 +38,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Peers that break the rules, over the real provider. Each costs its own connection and nothing else. */
+/** Peers that break the protocol, over the real provider. Each loses its own connection and disturbs no other. */
 class BadPeersTest {
     @AutoClose
     private final Rig rig = new Rig();
@@ -125,7 +125,7 @@ class BadPeersTest {
         rig.client.option(RdmaChannelOption.PROVIDERS, "tcp");
         Channel listener = bind();
         InetSocketAddress server = (InetSocketAddress) listener.localAddress();
-        // libfabric's own request: version 3, 200 bytes to follow. They never do.
+        // This is the header of libfabric's own request, version 3. It announces 200 bytes that are never sent.
         byte[] halfARequest = Arrays.copyOf(new byte[] {3, 0, 0, (byte) 200}, 32);
         List<Socket> sockets = new ArrayList<>();
         try {
@@ -143,7 +143,8 @@ class BadPeersTest {
             Await.until("no more than the backlog are kept", () -> stillOpen(sockets) <= 4);
             Await.untilAsleep(rig.servers.stats(), Duration.ofMillis(300), 9);
             Await.success(listener.close());
-            int lostByTheProvider = Library.isVersion1() ? 0 : 1; // The half request; see security.md.
+            // libfabric 2 leaks the socket of the half request, as docs/security.md describes.
+            int lostByTheProvider = Library.isVersion1() ? 0 : 1;
             Await.until("none is kept", () -> stillOpen(sockets) <= lostByTheProvider);
         } finally {
             for (Socket socket : sockets) {

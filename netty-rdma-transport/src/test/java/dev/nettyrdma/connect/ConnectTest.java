@@ -49,7 +49,7 @@ class ConnectTest {
 
     private final Recorder inBacklog = new Recorder();
 
-    /** A paused listener with a full backlog stands in for an address that never answers. */
+    /** Returns a listener that never answers a connect, because it is paused and its backlog is full. */
     private Channel silentListener() throws InterruptedException {
         rig.server.option(ChannelOption.AUTO_READ, false).option(ChannelOption.SO_BACKLOG, 1);
         Channel listener = rig.bind(new Echo());
@@ -243,7 +243,9 @@ class ConnectTest {
         assertThat(pair.child().localAddress().getAddress()).isEqualTo(Environment.ADDRESS6);
     }
 
-    /** Only in the guest, which has no network that a wildcard would face. */
+    /**
+     * This runs only in the guest, which has no network. Elsewhere a wildcard listener would be open to other machines.
+     */
     @Tag("guest")
     @ParameterizedTest
     @ValueSource(strings = {"0.0.0.0", "::"})

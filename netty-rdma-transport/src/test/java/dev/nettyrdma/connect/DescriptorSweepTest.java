@@ -24,7 +24,10 @@ import java.util.function.Function;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Whichever step of opening a channel finds no descriptor left, the error says what to do, and nothing stays broken. */
+/**
+ * Runs out of file descriptors at each step of opening a channel in turn. The error must name the remedy, and the next
+ * attempt must work.
+ */
 @Tag("slow")
 class DescriptorSweepTest {
     private static final int ENOUGH = 48;
@@ -47,7 +50,8 @@ class DescriptorSweepTest {
     @Test
     void aServerThatRunsOutWhileItAcceptsServesTheSameClientAfterwards() throws Exception {
         try (Rig rig = new Rig()) {
-            rig.pair(new Echo(), new Echo()); // A cold start would look like a refusal.
+            // Loads the libraries first, since a slow first connect would be taken for a refusal.
+            rig.pair(new Echo(), new Echo());
         }
         int refusals = 0;
         try (Jvm server = Hoard.startJvm(Map.of(), ShortServer.class)) {
@@ -102,7 +106,10 @@ class DescriptorSweepTest {
         return echoes.received() == 1;
     }
 
-    /** Listens on new loops with no descriptor to spare, then with one, and so on, a step for each line that it reads. */
+    /**
+     * A server for another JVM to run. It listens on new loops with no descriptor to spare, then with one, and so on.
+     * Each line on its standard input moves it on by a step.
+     */
     static final class ShortServer {
         private ShortServer() {}
 
@@ -153,7 +160,8 @@ class DescriptorSweepTest {
                 hoard.release();
                 if (refusal != null) {
                     System.out.println("Refused " + what + " with " + spare++ + ": " + refusal);
-                } else if (spare > 0) { // With none to spare, an earlier rig has closed a file meanwhile.
+                } else if (spare > 0) {
+                    // A success with none to spare does not count: an earlier rig has closed a file meanwhile.
                     return;
                 }
             }

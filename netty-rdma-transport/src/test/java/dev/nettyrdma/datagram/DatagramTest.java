@@ -37,14 +37,14 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Datagrams on verbs, strictly, where the tests run on that; on udp otherwise. */
+/** Datagram channels. They use verbs, with no fallback, if that is the provider under test, and udp otherwise. */
 class DatagramTest {
     private static final boolean VERBS = Environment.PROVIDER.equals("verbs");
 
     @AutoClose
     private final Rig rig = new Rig();
 
-    /** A bound channel that keeps what it gets. */
+    /** The handler of one datagram channel. It records the datagrams and errors that it gets. */
     private static class End extends SimpleChannelInboundHandler<DatagramPacket> {
         final List<String> texts = new CopyOnWriteArrayList<>();
         final List<InetSocketAddress> senders = new CopyOnWriteArrayList<>();
@@ -84,7 +84,7 @@ class DatagramTest {
         }
     }
 
-    /** Echoes, for another JVM to run. The argument is the port. */
+    /** Runs a datagram echo server in another JVM. The argument is the port. */
     public static void main(String[] args) throws Exception {
         End end = bind(
                 new Mirror(),

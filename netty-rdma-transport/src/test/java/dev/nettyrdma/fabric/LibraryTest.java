@@ -21,7 +21,9 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Loading libfabric, and failing to. Each case needs a JVM of its own. */
 class LibraryTest {
-    /** Does everything that makes the JVM take a signal, with a connection open. */
+    /**
+     * Provokes the signals that the JVM handles itself, by null checks and a stack overflow, with a connection open.
+     */
     public static final class Signals {
         private static volatile int[] array = {1};
 

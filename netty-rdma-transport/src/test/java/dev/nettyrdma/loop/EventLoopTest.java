@@ -40,7 +40,7 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
-/** Every kind of loop, what else runs on one, and moving between them. */
+/** The transport on each kind of event loop, and beside the other channels, tasks and timers of a loop. */
 class EventLoopTest {
     private static final int MIB = 1 << 20;
 
@@ -139,7 +139,7 @@ class EventLoopTest {
     @Test
     void aFloodStarvesNoNeighbourTaskOrTimer() throws Exception {
         Channel flooder = rig.connect(rig.listen(new Echo()), new Echo());
-        flooder.writeAndFlush(Pattern.bytes(flooder.alloc(), 0, MIB)); // Goes round for ever.
+        flooder.writeAndFlush(Pattern.bytes(flooder.alloc(), 0, MIB)); // Both ends echo, so this never stops.
         Channel neighbour = connectOn(rig.clients);
 
         for (int i = 0; i < 10; i++) {
@@ -155,7 +155,10 @@ class EventLoopTest {
         Await.until("the flood goes on", () -> rig.clients.stats().sends() > sends + 10);
     }
 
-    /** With no spinning, each message races the arming of its queue. The sweep would rescue a lost wake-up only late. */
+    /**
+     * Checks that a message always wakes a sleeping loop. With no spinning, each message races the loop as it goes to
+     * sleep. A lost wake-up shows as a late answer, because only the sweep, once a second, would find the message.
+     */
     @Test
     void noWakeUpIsLost() throws Exception {
         try (Rig sleepy =

@@ -26,13 +26,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Spent memory and descriptors make the transport slower, or refuse clearly, and then it recovers. */
+/** When memory or descriptors run out, the transport slows down or refuses with a clear error, and then recovers. */
 class ExhaustionTest {
     private static final int MIB = 1 << 20;
 
@@ -71,7 +70,7 @@ class ExhaustionTest {
         int count = Environment.scaled(1024);
         for (int i = 0; i < count; i++) {
             ChannelFuture write = client.writeAndFlush(Pattern.bytes(client.alloc(), (long) i * MIB, MIB));
-            Await.success(rig.servers.schedule(() -> {}, 1, TimeUnit.MILLISECONDS)); // Its loop's timers go on.
+            Await.nextTurn(rig.servers.next()); // The hoarder's loop still runs its timers.
             Await.success(write);
         }
         hoarder.awaitBytes((long) count * MIB);
@@ -119,7 +118,7 @@ class ExhaustionTest {
         Channel survivor = rig.pair(echoes, new Echo()).client();
         InetSocketAddress server = rig.listen(new Echo());
         Await.success(rig.assertEchoes(server, MIB).close());
-        // Classes cannot be loaded either once the descriptors are spent, so these load them.
+        // These two failures load the classes that report errors, since no class can be loaded without a descriptor.
         Await.failure(rig.client
                 .clone()
                 .option(RdmaChannelOption.PROVIDERS, "verbs")
@@ -195,7 +194,8 @@ class ExhaustionTest {
                     "the server says why", () -> server.output().matches("(?s).*(ulimit -n|Too many open files).*"));
             Await.assertStays(() -> assertThat(server.output().lines().filter(line -> line.startsWith("WARN")))
                     .hasSizeLessThan(10));
-            if (provider.equals("socket")) { // There they are connections like any other, and stay.
+            if (provider.equals("socket")) {
+                // On plain TCP a silent client is an ordinary connection, which the server never drops.
                 for (Socket socket : silent) {
                     socket.close();
                 }

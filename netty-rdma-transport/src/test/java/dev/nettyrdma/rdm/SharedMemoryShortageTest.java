@@ -30,7 +30,10 @@ class SharedMemoryShortageTest {
     @AutoClose
     private final Rig rig = new Rig(1, RdmaConfig.builder().providers("shm").build());
 
-    /** Serves, and is short {@code before} or just {@code after} it accepts its first client, until it reads a line. */
+    /**
+     * Runs a server in another JVM. It uses up its descriptors {@code before} or just {@code after} it accepts its
+     * first client, and releases them when it reads a line.
+     */
     public static void main(String[] args) throws Exception {
         Rig rig = new Rig();
         rig.pair(new Echo(), new Echo());
@@ -88,7 +91,7 @@ class SharedMemoryShortageTest {
         try (Jvm server = startServer("after")) {
             ChannelFuture connect = tryFor1Second(EchoServer.addressOf(server));
 
-            if (Library.version().equals("2.6")) { // 1.17 has opened the client's file by then.
+            if (Library.version().equals("2.6")) { // 1.17 opens the client's file during the accept.
                 assertThat(connect.isSuccess()).isFalse();
             }
             assertRecovers(server);

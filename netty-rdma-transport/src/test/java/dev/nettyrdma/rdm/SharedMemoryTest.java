@@ -49,7 +49,10 @@ class SharedMemoryTest {
     @AutoClose
     private final Rig rig = new Rig(1, RdmaConfig.builder().providers("shm").build());
 
-    /** Streams to the echo server at a port, and checks what comes back, for another JVM to run. */
+    /**
+     * Runs a client in another JVM, which streams to the echo server at a port and checks what comes back. With a
+     * second argument it exits once the stream flows.
+     */
     public static void main(String[] args) throws Exception {
         Rig rig = new Rig(1, RdmaConfig.builder().providers("shm", "tcp").build());
         Recorder echoes = new Recorder();
@@ -80,7 +83,7 @@ class SharedMemoryTest {
                 .toList();
     }
 
-    /** Returns those of the files that a JVM has printed that are its own, and still there. */
+    /** Returns the file in /dev/shm that another JVM has made, or an empty list if that has been deleted. */
     private static List<String> leftBy(Jvm jvm, List<String> ours) throws Exception {
         List<String> files = new ArrayList<>(List.of(jvm.awaitLine("flowing ").split(" ", -1)));
         files.removeAll(ours);
@@ -89,7 +92,10 @@ class SharedMemoryTest {
         return files;
     }
 
-    /** On 2.6 a sender that dies can block the queue. Then its neighbours are reset, but new connections work at once. */
+    /**
+     * Checks that a server goes on after a peer has died. New connections must work at once. An existing one may be
+     * reset on libfabric 2.6 only, where a sender that dies can block the shared queue.
+     */
     private void assertSurvives(InetSocketAddress server, Recorder neighbour, int bytes) throws Exception {
         Recorder fresh = new Recorder();
         RdmaChannel newcomer = rig.connect(server, fresh);
@@ -215,7 +221,7 @@ class SharedMemoryTest {
                     : Jvm.start(SharedMemoryTest.class, port)) {
                 List<String> files = List.of(client.awaitLine("flowing ").split(" ", -1));
                 if (how.equals("TERM")) {
-                    server.signal("STOP"); // Or it would tidy up.
+                    server.signal("STOP"); // A running server would delete the client's file itself.
                     client.signal("TERM");
                 }
                 client.awaitExit(how.equals("exit") ? 0 : 143);
@@ -361,7 +367,7 @@ class SharedMemoryTest {
         }
     }
 
-    /** The start of a command that first runs {@code setUp}, in a mount namespace of its own. */
+    /** Returns a prefix that runs a command in a mount namespace of its own, after {@code setUp}. */
     private static List<String> inOwnMounts(String setUp) {
         return List.of("unshare", "--mount", "sh", "-c", setUp + " && exec \"$@\"", "sh");
     }

@@ -59,7 +59,7 @@ class OneSidedTest {
     private final Notices owner = new Notices();
     private Rig.Pair pair;
 
-    /** Notes each event with the bytes read before it, and whether its bytes were in place. */
+    /** Records each write notice, with the number of stream bytes read before it, and whether its data had landed. */
     static final class Notices extends Recorder {
         final List<String> seen = new CopyOnWriteArrayList<>();
 
@@ -123,7 +123,9 @@ class OneSidedTest {
         assertThat(owner.seen).isEmpty();
     }
 
-    /** Writes bytes and notices in turn, all in one go, and returns what the owner must see. */
+    /**
+     * Alternates stream writes with remote writes, without waiting, and returns the notices that the owner must see.
+     */
     private List<String> interleave(RdmaChannel channel, RdmaRemoteRegion remote, int rounds) {
         List<String> expected = new ArrayList<>();
         Random random = new Random(7);

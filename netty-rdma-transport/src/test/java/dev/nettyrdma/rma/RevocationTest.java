@@ -34,12 +34,12 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Taking a region back. */
+/** Revoking a region, which ends every peer's access to it. */
 class RevocationTest {
     @AutoClose
     private final Rig rig = new Rig(2, Environment.config().build());
 
-    /** Keeps several writes under way until one fails. */
+    /** Writes to a region again and again, each write after the last has completed, until one fails. */
     private static void writeForEver(
             RdmaChannel channel, RdmaRemoteRegion remote, AtomicInteger done, List<Throwable> failures) {
         channel.writeRemote(remote, 0, Pattern.bytes(channel.alloc(), 0, (int) remote.length()), 1)

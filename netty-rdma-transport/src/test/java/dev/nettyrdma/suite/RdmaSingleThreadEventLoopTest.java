@@ -14,7 +14,7 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.BeforeAll;
 
 class RdmaSingleThreadEventLoopTest extends AbstractSingleThreadEventLoopTest {
-    /** One test gives a shutdown 200 ms, in which the guest cannot also load the classes for it. */
+    /** Loads the classes for a shutdown ahead, since one test allows it 200 ms, in which the guest cannot load them. */
     @BeforeAll
     static void loadClasses() throws InterruptedException {
         new RdmaEventLoopGroup().shutdownGracefully(0, 2, TimeUnit.SECONDS).sync();

@@ -23,7 +23,7 @@ import java.net.SocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 
-/** What puts Netty's own tests on this transport. */
+/** The groups, bootstraps and allocators with which Netty's own tests run on this transport. */
 final class Suite {
     // Some tests block a loop, so the two ends never share one.
     private static final EventLoopGroup BOSS = group("boss", 1);
@@ -39,7 +39,10 @@ final class Suite {
                 Environment.config().build());
     }
 
-    /** Ours, and Netty's default; with {@code RDMA_ALL_ALLOCATORS} set, each that Netty itself tests with. */
+    /**
+     * Returns our allocator and Netty's default one. With {@code RDMA_ALL_ALLOCATORS} set, it returns ours and all
+     * those that Netty itself tests with.
+     */
     static List<ByteBufAllocator> allocators() {
         List<ByteBufAllocator> allocators = new ArrayList<>(List.of(RdmaByteBufAllocator.DEFAULT));
         allocators.addAll(
@@ -71,7 +74,7 @@ final class Suite {
         return List.of(Suite::client);
     }
 
-    /** For the tests whose peer is a {@code java.net} socket. */
+    /** Returns clients on the socket provider, for the tests whose peer is a {@code java.net} socket. */
     static List<BootstrapFactory<Bootstrap>> socketClients() {
         return List.of(() -> client().option(RdmaChannelOption.PROVIDERS, "socket"));
     }
@@ -92,7 +95,9 @@ final class Suite {
         return new ServerBootstrap().group(BOSS, SERVERS).channelFactory(factory);
     }
 
-    /** The tests bind the loopback address, which verbs cannot serve. */
+    /**
+     * Returns a channel that binds the address under test. Netty's tests ask for loopback, which verbs cannot serve.
+     */
     private static ServerChannel newServerChannel() {
         ServerChannel channel = new RdmaServerChannel();
         channel.pipeline().addLast(new ChannelOutboundHandlerAdapter() {

@@ -36,7 +36,10 @@ public final class Environment {
         return new InetSocketAddress(ADDRESS, 0);
     }
 
-    /** Returns how many bytes of our allocator's large buffers go out without a copy. On shm the copy is cheaper. */
+    /**
+     * Returns how many of these bytes, written in large buffers of our allocator, should be sent without a copy. That
+     * is all of them, except on shm, where a copy is cheaper.
+     */
     public static long sentInPlace(long bytes) {
         return PROVIDER.equals("shm") ? 0 : bytes;
     }

@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 
-/** A second JVM, for what must not happen in the test's own. */
+/** A second JVM, for tests that kill or stop a peer, or that need other flags or limits. */
 public final class Jvm implements AutoCloseable {
     public static final String JAVA =
             Path.of(System.getProperty("java.home"), "bin", "java").toString();
@@ -30,7 +30,7 @@ public final class Jvm implements AutoCloseable {
                 .start(() -> process.inputReader(UTF_8).lines().forEach(lines::add));
     }
 
-    /** Arguments that start with a dash and come first are for the JVM. */
+    /** Returns the command that runs a main class. Leading arguments that start with a dash go to the JVM. */
     public static List<String> command(Class<?> main, String... arguments) {
         List<String> command =
                 new ArrayList<>(List.of(JAVA, "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", CLASS_PATH));
@@ -48,7 +48,7 @@ public final class Jvm implements AutoCloseable {
         return new Jvm(command(main, arguments), Map.of());
     }
 
-    /** Waits for a line that starts so, and returns the rest of it. */
+    /** Waits for a line of output with this prefix, and returns the rest of it. */
     public String awaitLine(String prefix) throws Exception {
         Await.until("the JVM prints " + prefix, () -> find(prefix) != null || !reader.isAlive());
         assertThat(find(prefix))

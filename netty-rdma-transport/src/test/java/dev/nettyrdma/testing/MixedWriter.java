@@ -65,7 +65,10 @@ public final class MixedWriter {
         };
     }
 
-    /** The leak detector's wrapper hides who else holds a buffer, so one of Netty's that it tracks is always copied. */
+    /**
+     * Returns a buffer that the leak detector does not track, so that it can be sent in place. A tracked buffer of
+     * Netty's is always copied, because the detector's wrapper hides who else holds it.
+     */
     public static ByteBuf untracked(ByteBufAllocator allocator, long start, int length) {
         ResourceLeakDetector.Level level = ResourceLeakDetector.getLevel();
         ResourceLeakDetector.setLevel(ResourceLeakDetector.Level.DISABLED);
@@ -74,7 +77,7 @@ public final class MixedWriter {
         return Pattern.append(buffer, start, length);
     }
 
-    /** Nested, with a part already read and an empty component. */
+    /** Returns a nested composite, with a part that is already read and an empty component. */
     private ByteBuf composite(long start, int length) throws IOException {
         int head = Math.min(length, 9);
         int half = (length - head) / 2;

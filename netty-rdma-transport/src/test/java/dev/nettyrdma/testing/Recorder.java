@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** Reads a {@link Pattern}, and notes what else its channel tells it. */
+/** Checks that what its channel reads is the {@link Pattern}, and records the events and errors. */
 public class Recorder extends ChannelInboundHandlerAdapter {
     /** Events by name, each with the bytes read before it: {@code "inactive@100"}. */
     public final List<String> events = new CopyOnWriteArrayList<>();
@@ -68,7 +68,10 @@ public class Recorder extends ChannelInboundHandlerAdapter {
         received.addAndGet(length);
     }
 
-    /** Poisons the buffer, so that whoever still uses it shows. */
+    /**
+     * Disposes of a buffer that has been checked. This zeroes its start first, so that any later use corrupts the
+     * stream.
+     */
     protected void dispose(ChannelHandlerContext ctx, ByteBuf buffer) {
         buffer.setZero(0, Math.min(buffer.capacity(), 256)).release();
     }

@@ -25,7 +25,10 @@ public final class Regions {
         return region.segment().mismatch(MemorySegment.ofArray(new byte[(int) region.length()])) == -1;
     }
 
-    /** Exposes a region to the client of a pair. The grant travels ahead of a byte, as it would of a message. */
+    /**
+     * Exposes a region to the peer, and returns the descriptor as the peer would decode it. One byte follows the grant
+     * on the stream, in place of the message that would carry the descriptor, so the grant has arrived on return.
+     */
     public static RdmaRemoteRegion share(RdmaRegion region, RdmaChannel owner, Recorder peer) throws Exception {
         RdmaRemoteRegion remote = Await.success(owner.expose(region)).getNow();
         long offset = peer.received();

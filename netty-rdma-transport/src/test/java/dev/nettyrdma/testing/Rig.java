@@ -45,7 +45,7 @@ public final class Rig implements AutoCloseable {
         client = new Bootstrap().group(clients).channel(RdmaChannel.class);
     }
 
-    /** Has a further group shut down with the rig. */
+    /** Returns the group, which will be shut down when the rig is closed. */
     public <G extends EventLoopGroup> G own(G group) {
         groups.add(group);
         return group;
