@@ -39,7 +39,7 @@ class ModulePathTest {
                                 .handler(new ChannelInboundHandlerAdapter()).connect(server.localAddress()).sync().channel();
                         client.writeAndFlush(client.alloc().buffer().writeInt(42));
                         client.close().sync();
-                        System.out.println("exported " + Rdma.class.getModule().isExported("dev.nettyrdma.link"));
+                        System.out.println("exported " + Rdma.class.getModule().isExported("dev.nettyrdma.fabric"));
                         group.shutdownGracefully();
                     }
                 }
