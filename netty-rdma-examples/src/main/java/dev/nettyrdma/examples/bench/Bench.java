@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import com.google.gson.GsonBuilder;
 import dev.nettyrdma.Rdma;
 import dev.nettyrdma.RdmaConfig;
-import dev.nettyrdma.examples.HostAndPort;
-import dev.nettyrdma.examples.Peers;
+import dev.nettyrdma.examples.cli.HostAndPort;
+import dev.nettyrdma.examples.cli.PeerOptions;
 import dev.nettyrdma.fabric.Library;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -34,7 +34,7 @@ import picocli.CommandLine.Option;
         })
 public final class Bench implements Callable<Integer> {
     @Mixin
-    private Peers peers = new Peers();
+    private PeerOptions peers = new PeerOptions();
 
     @Option(names = "--transport", split = ",", description = "What to compare. epoll-again is the control for noise.")
     private List<String> names = Contender.NAMES;

@@ -2,8 +2,8 @@ package dev.nettyrdma.examples.bench;
 
 import dev.nettyrdma.RdmaChannel;
 import dev.nettyrdma.RdmaRemoteRegion;
-import dev.nettyrdma.examples.Transport;
-import dev.nettyrdma.examples.rpc.Grpc;
+import dev.nettyrdma.examples.cli.Transport;
+import dev.nettyrdma.examples.rpc.StoreClient;
 import io.grpc.ManagedChannel;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
@@ -136,9 +136,9 @@ final class BenchClient {
     }
 
     private Sample callGrpc(Workload workload, long millis) throws Exception {
-        ManagedChannel channel = Grpc.client(transport, oneLoop, new InetSocketAddress(server.getAddress(), grpcPort))
+        ManagedChannel channel = StoreClient.channelBuilder(
+                        oneLoop, transport.clientType(), new InetSocketAddress(server.getAddress(), grpcPort))
                 .directExecutor()
-                .usePlaintext()
                 .build();
         new GrpcDriver(channel, workload.size()).start(System.nanoTime()).get(PATIENCE_SECONDS, TimeUnit.SECONDS);
         List<Load> drivers = IntStream.range(0, workload.connections())
@@ -187,15 +187,11 @@ final class BenchClient {
     }
 
     private Channel open(EventLoopGroup group, InetSocketAddress address, byte service) throws Exception {
-        Channel channel = transport
-                .client(group)
-                .handler(new ChannelInitializer<>() {
-                    @Override
-                    protected void initChannel(Channel unused) {}
-                })
-                .connect(address)
-                .sync()
-                .channel();
+        ChannelInitializer<Channel> emptyPipeline = new ChannelInitializer<>() {
+            @Override
+            protected void initChannel(Channel unused) {}
+        };
+        Channel channel = transport.connect(group, emptyPipeline, address);
         exchange(channel, channel.alloc().buffer().writeByte(service), 1).release();
         return channel;
     }

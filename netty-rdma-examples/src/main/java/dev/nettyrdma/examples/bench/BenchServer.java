@@ -3,10 +3,9 @@ package dev.nettyrdma.examples.bench;
 import dev.nettyrdma.RdmaChannel;
 import dev.nettyrdma.RdmaRegion;
 import dev.nettyrdma.RdmaRemoteRegion;
-import dev.nettyrdma.examples.EchoHandler;
-import dev.nettyrdma.examples.Transport;
-import dev.nettyrdma.examples.rpc.Grpc;
-import dev.nettyrdma.examples.rpc.Store;
+import dev.nettyrdma.examples.cli.Transport;
+import dev.nettyrdma.examples.echo.EchoServerHandler;
+import dev.nettyrdma.examples.rpc.StoreServer;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
@@ -37,9 +36,8 @@ final class BenchServer {
     /** Returns the address of the listener with one loop. The others have the next ports, if this one was chosen. */
     InetSocketAddress start(Transport transport, InetSocketAddress address) throws InterruptedException, IOException {
         widePort = listen(transport, WIDE_LOOPS, after(address, 1)).getPort();
-        grpcPort = Grpc.server(transport, transport.newGroup(1), after(address, 2))
+        grpcPort = StoreServer.builder(transport.newGroup(1), transport.serverType(), after(address, 2))
                 .directExecutor()
-                .addService(new Store().service())
                 .build()
                 .start()
                 .getPort();
@@ -52,13 +50,7 @@ final class BenchServer {
 
     private InetSocketAddress listen(Transport transport, int loops, InetSocketAddress address)
             throws InterruptedException {
-        return (InetSocketAddress) transport
-                .server(transport.newGroup(loops))
-                .childHandler(new Chooser())
-                .bind(address)
-                .sync()
-                .channel()
-                .localAddress();
+        return transport.listen(transport.newGroup(loops), new Chooser(), address);
     }
 
     @ChannelHandler.Sharable
@@ -67,7 +59,7 @@ final class BenchServer {
         public void channelRead(ChannelHandlerContext ctx, Object message) {
             byte service = ((ByteBuf) message).getByte(0);
             ctx.writeAndFlush(message);
-            ctx.pipeline().replace(this, null, service == ECHO ? new EchoHandler() : new Sink(service));
+            ctx.pipeline().replace(this, null, service == ECHO ? new EchoServerHandler() : new Sink(service));
         }
     }
 

@@ -2,11 +2,11 @@ package dev.nettyrdma.examples.bench;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.nettyrdma.examples.ClientHandler;
-import dev.nettyrdma.examples.EchoHandler;
-import dev.nettyrdma.examples.Peers;
-import dev.nettyrdma.examples.Size;
-import dev.nettyrdma.examples.Transport;
+import dev.nettyrdma.examples.cli.PeerOptions;
+import dev.nettyrdma.examples.cli.SizeConverter;
+import dev.nettyrdma.examples.cli.Transport;
+import dev.nettyrdma.examples.echo.EchoServerHandler;
+import dev.nettyrdma.examples.pingpong.ResultHandler;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandler;
@@ -39,7 +39,7 @@ public final class MultiPing implements Callable<Integer> {
     private static final int PLOT_WIDTH = 40;
 
     @Mixin
-    private Peers peers = new Peers();
+    private PeerOptions peers = new PeerOptions();
 
     @Option(names = "--transport", description = "One of ${COMPLETION-CANDIDATES}.")
     private Transport transport = Transport.RDMA;
@@ -50,7 +50,7 @@ public final class MultiPing implements Callable<Integer> {
             description = "The values of N. The servers are connections to one process.")
     private List<Integer> counts = List.of(1, 2, 4, 6, 8, 10, 16, 32, 64);
 
-    @Option(names = "--size", converter = Size.class, description = "The size of a message.")
+    @Option(names = "--size", converter = SizeConverter.class, description = "The size of a message.")
     private int size = 200;
 
     @Option(names = "--rounds", description = "The rounds to time for each N, after three times as many to warm up.")
@@ -64,19 +64,14 @@ public final class MultiPing implements Callable<Integer> {
         if (rounds < 1 || counts.stream().anyMatch(count -> count < 1)) {
             throw new IllegalArgumentException("--rounds and --servers must be 1 or more");
         }
-        peers.run(transport, new EchoHandler(), this::runClient);
+        peers.run(transport, new EchoServerHandler(), this::runClient);
         return 0;
     }
 
     private void runClient(EventLoopGroup group, InetSocketAddress server) throws Exception {
         Rounds pinger = new Rounds();
         while (pinger.channels.size() < Collections.max(counts)) {
-            pinger.channels.add(transport
-                    .client(group)
-                    .handler(pinger)
-                    .connect(server)
-                    .sync()
-                    .channel());
+            pinger.channels.add(transport.connect(group, pinger, server));
         }
         Map<Integer, Histogram> results = new TreeMap<>();
         // The values of N take turns, so that a noisy moment does not land on one of them.
@@ -126,7 +121,7 @@ public final class MultiPing implements Callable<Integer> {
 
     /** All the channels are on one loop. The result only ever fails. */
     @ChannelHandler.Sharable
-    private final class Rounds extends ClientHandler<Void> {
+    private final class Rounds extends ResultHandler<Void> {
         final List<Channel> channels = new ArrayList<>();
         private CompletableFuture<Void> finished = new CompletableFuture<>();
         private Histogram nanos = new Histogram(3);
@@ -148,7 +143,7 @@ public final class MultiPing implements Callable<Integer> {
                 finished = batch;
                 ping();
             });
-            CompletableFuture.anyOf(batch, result).get();
+            CompletableFuture.anyOf(batch, result()).get();
         }
 
         private void ping() {

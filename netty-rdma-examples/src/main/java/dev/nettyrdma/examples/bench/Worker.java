@@ -3,7 +3,7 @@ package dev.nettyrdma.examples.bench;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.gson.Gson;
-import dev.nettyrdma.examples.Transport;
+import dev.nettyrdma.examples.cli.Transport;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.io.Writer;

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import com.google.gson.GsonBuilder;
 import dev.nettyrdma.Rdma;
 import dev.nettyrdma.RdmaConfig;
-import dev.nettyrdma.examples.HostAndPort;
-import dev.nettyrdma.examples.Transport;
+import dev.nettyrdma.examples.cli.HostAndPort;
+import dev.nettyrdma.examples.cli.Transport;
 import dev.nettyrdma.examples.doctor.Report.Check;
 import dev.nettyrdma.examples.doctor.Report.Status;
 import dev.nettyrdma.fabric.Library;
@@ -199,7 +199,7 @@ public final class Doctor implements Callable<Integer> {
                 }
             }
         } finally {
-            Transport.RDMA.finish(group);
+            Transport.RDMA.shutDown(group);
         }
     }
 

@@ -1,8 +1,8 @@
 package dev.nettyrdma.examples.doctor;
 
 import dev.nettyrdma.RdmaChannelOption;
-import dev.nettyrdma.examples.EchoHandler;
-import dev.nettyrdma.examples.Transport;
+import dev.nettyrdma.examples.cli.Transport;
+import dev.nettyrdma.examples.echo.EchoServerHandler;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandler;
@@ -34,9 +34,9 @@ final class Probe {
     /** Listens, connects, and has a message echoed. */
     static String selfConnect(EventLoopGroup group, String provider, InetAddress address) throws Exception {
         Channel server = Transport.RDMA
-                .server(group)
+                .serverBootstrap(group)
                 .option(RdmaChannelOption.PROVIDERS, provider)
-                .childHandler(new EchoHandler())
+                .childHandler(new EchoServerHandler())
                 .bind(address, 0)
                 .sync()
                 .channel();
@@ -57,7 +57,7 @@ final class Probe {
     private static Channel open(EventLoopGroup group, String provider, SocketAddress server, ChannelHandler handler)
             throws InterruptedException {
         return Transport.RDMA
-                .client(group)
+                .clientBootstrap(group)
                 .option(RdmaChannelOption.PROVIDERS, provider)
                 .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, TIMEOUT_SECONDS * 1000)
                 .handler(handler)

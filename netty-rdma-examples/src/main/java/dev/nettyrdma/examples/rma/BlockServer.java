@@ -3,20 +3,42 @@ package dev.nettyrdma.examples.rma;
 import dev.nettyrdma.RdmaChannel;
 import dev.nettyrdma.RdmaRegion;
 import dev.nettyrdma.RdmaRemoteRegion;
+import dev.nettyrdma.RdmaServerChannel;
 import dev.nettyrdma.RdmaWriteEvent;
+import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.EventLoopGroup;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.util.concurrent.Future;
+import java.net.InetSocketAddress;
 
-/** Gives each client the store's key. Fetches then pass it by; a store's notice is answered with whether it is intact. */
+/**
+ * Exposes a region of memory, the store, to each client, and sends it the descriptor with which to read and write there.
+ *
+ * <p>A client's reads never reach this handler. Its writes carry a notice, so each raises an {@link RdmaWriteEvent},
+ * which is answered with one byte that says whether the block's checksum matched.
+ */
 @ChannelHandler.Sharable
-final class BlockServer extends SimpleChannelInboundHandler<ByteBuf> {
+public final class BlockServer extends SimpleChannelInboundHandler<ByteBuf> {
     private final RdmaRegion store;
 
-    BlockServer(RdmaRegion store) {
+    private BlockServer(RdmaRegion store) {
         this.store = store;
+    }
+
+    /** Starts a server on an {@link dev.nettyrdma.RdmaEventLoopGroup}, and returns its channel once it is bound. */
+    public static Channel bind(EventLoopGroup group, InetSocketAddress address, RdmaRegion store)
+            throws InterruptedException {
+        return new ServerBootstrap()
+                .group(group)
+                .channel(RdmaServerChannel.class)
+                .childHandler(new BlockServer(store))
+                .bind(address)
+                .sync()
+                .channel();
     }
 
     @Override
@@ -42,6 +64,7 @@ final class BlockServer extends SimpleChannelInboundHandler<ByteBuf> {
 
     @Override
     protected void channelRead0(ChannelHandlerContext ctx, ByteBuf unexpected) {
+        // A block client sends nothing on the byte stream, so this peer speaks some other protocol.
         ctx.close();
     }
 

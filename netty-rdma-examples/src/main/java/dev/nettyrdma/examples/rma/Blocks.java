@@ -6,9 +6,9 @@ import java.nio.ByteBuffer;
 import java.util.SplittableRandom;
 import java.util.zip.CRC32C;
 
-/** A block ends with the checksum of the rest. */
-final class Blocks {
-    static final int MIN_SIZE = 2 * Integer.BYTES;
+/** Makes and verifies blocks. The last four bytes of a block are the CRC-32C of the bytes before them. */
+public final class Blocks {
+    public static final int MIN_SIZE = 2 * Integer.BYTES;
 
     private Blocks() {}
 

@@ -1,4 +1,4 @@
-/** A block store on one-sided reads and writes. */
+/** A block store on remote memory access (RMA): clients read and write the memory of the server directly. */
 @NullMarked
 package dev.nettyrdma.examples.rma;
 

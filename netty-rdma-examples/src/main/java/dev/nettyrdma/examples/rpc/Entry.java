@@ -10,7 +10,7 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 
-/** A key and its value. On the wire: the key's length, the key, the value. */
+/** A key and its value: the one message type of the {@link Store}. It is sent as the key's length, the key, the value. */
 @SuppressWarnings("ArrayRecordComponent")
 public record Entry(String key, byte[] value) {
     static final MethodDescriptor.Marshaller<Entry> MARSHALLER = new MethodDescriptor.Marshaller<>() {
@@ -40,6 +40,7 @@ public record Entry(String key, byte[] value) {
         return new Entry(key, value.getBytes(UTF_8));
     }
 
+    /** Returns {@code key=value}, with control characters masked so that what a peer sent is safe to print. */
     @Override
     public String toString() {
         return (key + "=" + new String(value, UTF_8)).replaceAll("\\p{Cc}", "?");

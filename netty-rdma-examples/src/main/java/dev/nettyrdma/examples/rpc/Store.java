@@ -15,6 +15,7 @@ public final class Store {
     /** Stores an entry, and answers with its key. */
     public static final MethodDescriptor<Entry, Entry> PUT = method("Put", MethodType.UNARY);
 
+    /** Answers with the entry that has the given key, or fails with {@code NOT_FOUND}. */
     public static final MethodDescriptor<Entry, Entry> GET = method("Get", MethodType.UNARY);
 
     /** Answers with the entries whose keys start with the one given. */
@@ -23,7 +24,7 @@ public final class Store {
     /** Stores many entries, and answers with their number as the key. */
     public static final MethodDescriptor<Entry, Entry> LOAD = method("Load", MethodType.CLIENT_STREAMING);
 
-    /** Answers each key as it comes. */
+    /** Answers each key in a stream with its entry, or with the request itself if there is none. */
     public static final MethodDescriptor<Entry, Entry> GET_EACH = method("GetEach", MethodType.BIDI_STREAMING);
 
     private static final String NAME = "example.Store";

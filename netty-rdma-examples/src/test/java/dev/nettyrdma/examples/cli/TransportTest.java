@@ -1,4 +1,4 @@
-package dev.nettyrdma.examples;
+package dev.nettyrdma.examples.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -14,7 +14,7 @@ class TransportTest {
     void onlyGroupsThatCanEndSafelyAreShutDown(Transport transport, boolean shutDown) throws Exception {
         EventLoopGroup group = new DefaultEventLoop();
         try {
-            transport.finish(group);
+            transport.shutDown(group);
 
             assertThat(group.isShuttingDown()).isEqualTo(shutDown);
         } finally {

@@ -1,4 +1,4 @@
-package dev.nettyrdma.examples;
+package dev.nettyrdma.examples.cli;
 
 import com.sun.net.httpserver.HttpServer;
 import dev.nettyrdma.RdmaConfig;
@@ -9,19 +9,24 @@ import io.netty.util.NetUtil;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The options that say which ends of an example run here: both, unless it is told to listen or to connect. */
-public final class Peers {
+/**
+ * The options that the subcommands share, and the code that starts and stops an example's two ends accordingly. Both the
+ * server and the client run in this process, unless {@code --listen} or {@code --connect} selects one.
+ */
+public final class PeerOptions {
     /** The server of an example. */
     public interface Server {
-        /** Returns the address with its port. */
-        InetSocketAddress start(EventLoopGroup group, InetSocketAddress address) throws Exception;
+        /** Starts the server, and returns the address that it has bound, which has a real port if 0 was asked for. */
+        SocketAddress start(EventLoopGroup group, InetSocketAddress address) throws Exception;
     }
 
     /** The client of an example. */
     public interface Client {
+        /** Runs the client to its end, and prints its outcome. */
         void run(EventLoopGroup group, InetSocketAddress server) throws Exception;
     }
 
@@ -51,10 +56,12 @@ public final class Peers {
             paramLabel = "LIST",
             description = "The providers for rdma, in order, such as verbs,tcp.")
     void setProviders(String providers) {
+        // The builder is used only to refuse an unknown name now, while it still counts as a mistake in the arguments.
         RdmaConfig.builder().providers(providers);
         System.setProperty("dev.nettyrdma.providers", providers);
     }
 
+    /** Returns the address of {@code --listen}, or null. It refuses that option together with {@code --connect}. */
     public @Nullable InetSocketAddress listen() {
         if (listen != null && connect != null) {
             throw new IllegalArgumentException("give --listen or --connect, not both");
@@ -62,39 +69,37 @@ public final class Peers {
         return listen;
     }
 
+    /** Returns the address of {@code --connect}, or null. */
     public @Nullable InetSocketAddress connect() {
         return connect;
     }
 
-    /** For a command that does not call {@link #run}. */
+    /** Refuses {@code --metrics-port}. Only {@link #run} serves metrics, so other commands would silently ignore it. */
     public void refuseMetrics() {
         if (metricsPort != null) {
             throw new IllegalArgumentException("this command serves no metrics; leave --metrics-port out");
         }
     }
 
-    /** Runs a server with this handler for its children, a client, or both. */
+    /** Runs an example whose server is just one sharable handler, which serves every accepted channel. */
     public void run(Transport transport, ChannelHandler childHandler, Client client) throws Exception {
-        Server server = (group, address) -> (InetSocketAddress) transport
-                .server(group)
-                .childHandler(childHandler)
-                .bind(address)
-                .sync()
-                .channel()
-                .localAddress();
-        run(transport, server, client);
+        run(transport, (group, address) -> transport.listen(group, childHandler, address), client);
     }
 
-    /** Runs a server, a client, or both, each on a loop of its own. */
+    /**
+     * Runs the server, the client, or both, each on an event loop of its own. It returns when the client has finished;
+     * a server alone runs until the process is ended.
+     */
     public void run(Transport transport, Server server, Client client) throws Exception {
         InetSocketAddress serveAt = listen();
         EventLoopGroup servers = transport.newGroup(1);
         EventLoopGroup clients = transport.newGroup(1);
         try (AutoCloseable metrics = serveMetrics(connect == null ? servers : clients)) {
-            InetSocketAddress address = connect != null
-                    ? connect
-                    : server.start(
-                            servers, serveAt != null ? serveAt : new InetSocketAddress(HostAndPort.thisMachine(), 0));
+            InetSocketAddress address = connect;
+            if (address == null) {
+                address = (InetSocketAddress) server.start(
+                        servers, serveAt != null ? serveAt : new InetSocketAddress(HostAndPort.thisMachine(), 0));
+            }
             if (serveAt == null) {
                 client.run(clients, address);
             } else {
@@ -102,8 +107,8 @@ public final class Peers {
                 servers.terminationFuture().sync();
             }
         } finally {
-            transport.finish(clients);
-            transport.finish(servers);
+            transport.shutDown(clients);
+            transport.shutDown(servers);
         }
     }
 

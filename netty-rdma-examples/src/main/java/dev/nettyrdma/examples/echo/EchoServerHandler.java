@@ -1,12 +1,15 @@
-package dev.nettyrdma.examples;
+package dev.nettyrdma.examples.echo;
 
 import io.netty.channel.ChannelHandler.Sharable;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 
-/** Writes back what it reads, and reads no faster than its peer does. */
+/**
+ * Writes back what it reads. It stops reading while the channel is not writable, so that a client which sends without
+ * reading cannot fill the server's memory.
+ */
 @Sharable
-public final class EchoHandler extends ChannelInboundHandlerAdapter {
+public final class EchoServerHandler extends ChannelInboundHandlerAdapter {
     @Override
     public void channelRead(ChannelHandlerContext ctx, Object message) {
         ctx.write(message, ctx.voidPromise());

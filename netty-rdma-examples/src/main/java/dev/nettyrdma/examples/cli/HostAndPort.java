@@ -1,4 +1,4 @@
-package dev.nettyrdma.examples;
+package dev.nettyrdma.examples.cli;
 
 import dev.nettyrdma.Rdma;
 import dev.nettyrdma.link.Device;
@@ -10,7 +10,10 @@ import java.util.regex.Pattern;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
-/** Reads {@code HOST:PORT}, {@code [IPv6]:PORT}, a host alone or a port alone. */
+/**
+ * Parses an address option: {@code HOST:PORT}, {@code [IPv6]:PORT}, a host alone or a port alone. The host defaults to
+ * {@link #thisMachine()} and the port to 7471.
+ */
 public final class HostAndPort implements ITypeConverter<InetSocketAddress> {
     private static final int DEFAULT_PORT = 7471;
     private static final Pattern FORM = Pattern.compile(
@@ -33,8 +36,8 @@ public final class HostAndPort implements ITypeConverter<InetSocketAddress> {
         if (!form.matches()) {
             throw new TypeConversionException("'" + text + "' is not HOST:PORT");
         }
-        String host = first(form, "ipv6", "host", "bare");
-        String port = first(form, "onlyPort", "port");
+        String host = firstMatched(form, "ipv6", "host", "bare");
+        String port = firstMatched(form, "onlyPort", "port");
         try {
             return new InetSocketAddress(
                     host.isEmpty() ? thisMachine() : InetAddress.getByName(host),
@@ -46,7 +49,7 @@ public final class HostAndPort implements ITypeConverter<InetSocketAddress> {
         }
     }
 
-    private static String first(Matcher form, String... groups) {
+    private static String firstMatched(Matcher form, String... groups) {
         for (String group : groups) {
             if (form.group(group) != null) {
                 return form.group(group);

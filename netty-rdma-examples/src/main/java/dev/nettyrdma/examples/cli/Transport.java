@@ -1,4 +1,4 @@
-package dev.nettyrdma.examples;
+package dev.nettyrdma.examples.cli;
 
 import dev.nettyrdma.RdmaChannel;
 import dev.nettyrdma.RdmaEventLoopGroup;
@@ -6,6 +6,7 @@ import dev.nettyrdma.RdmaServerChannel;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandler;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.ServerChannel;
@@ -19,10 +20,15 @@ import io.netty.channel.uring.IoUring;
 import io.netty.channel.uring.IoUringIoHandler;
 import io.netty.channel.uring.IoUringServerSocketChannel;
 import io.netty.channel.uring.IoUringSocketChannel;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.util.Locale;
 import java.util.concurrent.TimeUnit;
 
-/** All that differs between transports: the group and the two channel classes. */
+/**
+ * The transports that {@code --transport} chooses among. They differ only in the event loop group and the two channel
+ * classes, so the same handlers run on each.
+ */
 public enum Transport {
     RDMA(RdmaServerChannel.class, RdmaChannel.class),
     EPOLL(EpollServerSocketChannel.class, EpollSocketChannel.class),
@@ -53,7 +59,7 @@ public enum Transport {
      * Shuts a group down at the end of a command. An io_uring group is left to end with the process: Netty 4.2.21 frees
      * such a loop's eventfd buffer while the kernel may still write to it, which corrupts the C heap.
      */
-    public void finish(EventLoopGroup group) throws InterruptedException {
+    public void shutDown(EventLoopGroup group) throws InterruptedException {
         if (this != IO_URING) {
             group.shutdownGracefully(0, 5, TimeUnit.SECONDS).sync();
         }
@@ -67,15 +73,32 @@ public enum Transport {
         return clientType;
     }
 
-    public ServerBootstrap server(EventLoopGroup group) {
+    public ServerBootstrap serverBootstrap(EventLoopGroup group) {
         return new ServerBootstrap().group(group).channel(serverType);
     }
 
-    public Bootstrap client(EventLoopGroup group) {
+    public Bootstrap clientBootstrap(EventLoopGroup group) {
         return new Bootstrap().group(group).channel(clientType);
     }
 
-    /** Names what carries a connected channel, such as "rdma, provider verbs". */
+    /** Starts a server that gives every accepted channel the sharable handler, and returns the address it has bound. */
+    public InetSocketAddress listen(EventLoopGroup group, ChannelHandler childHandler, SocketAddress address)
+            throws InterruptedException {
+        return (InetSocketAddress) serverBootstrap(group)
+                .childHandler(childHandler)
+                .bind(address)
+                .sync()
+                .channel()
+                .localAddress();
+    }
+
+    /** Connects a channel with this handler, and waits until it is connected. */
+    public Channel connect(EventLoopGroup group, ChannelHandler handler, SocketAddress server)
+            throws InterruptedException {
+        return clientBootstrap(group).handler(handler).connect(server).sync().channel();
+    }
+
+    /** Names the transport of a connected channel and, for RDMA, its provider: "rdma, provider verbs". */
     public String describe(Channel channel) {
         return channel instanceof RdmaChannel rdma ? this + ", provider " + rdma.provider() : toString();
     }

@@ -1,11 +1,11 @@
-package dev.nettyrdma.examples;
+package dev.nettyrdma.examples.cli;
 
 import dev.nettyrdma.memory.ByteSize;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
-/** Reads a message size such as {@code 64}, {@code 4k} or {@code 1MiB}. */
-public final class Size implements ITypeConverter<Integer> {
+/** Parses a size option such as {@code 64}, {@code 4k} or {@code 1MiB}. */
+public final class SizeConverter implements ITypeConverter<Integer> {
     @Override
     public Integer convert(String text) {
         try {

@@ -1,4 +1,4 @@
-package dev.nettyrdma.examples;
+package dev.nettyrdma.examples.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -10,7 +10,7 @@ import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 
-/** Serves a group's counters to Prometheus, over ordinary TCP. */
+/** Serves an event loop group's counters to Prometheus, over ordinary TCP. */
 final class MetricsServer {
     private MetricsServer() {}
 
