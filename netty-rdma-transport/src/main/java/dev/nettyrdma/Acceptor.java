@@ -1,10 +1,11 @@
 package dev.nettyrdma;
 
-import dev.nettyrdma.link.ConnectRequest;
-import dev.nettyrdma.link.Connection;
-import dev.nettyrdma.link.Engine;
-import dev.nettyrdma.link.Listener;
-import dev.nettyrdma.link.Provider;
+import dev.nettyrdma.connect.ConnectRequest;
+import dev.nettyrdma.connect.Connection;
+import dev.nettyrdma.connect.Listener;
+import dev.nettyrdma.loop.Engine;
+import dev.nettyrdma.loop.LoopTasks;
+import dev.nettyrdma.provider.Provider;
 import io.netty.channel.EventLoop;
 import io.netty.channel.epoll.EpollSocketChannel;
 import java.io.IOException;
@@ -84,7 +85,7 @@ final class Acceptor {
             ready.add(child);
         }
         if (!ready.isEmpty()) {
-            Loops.later(loop, () -> {
+            LoopTasks.later(loop, () -> {
                 if (channel.eventLoop().inEventLoop()) {
                     channel.acceptReady(this);
                 }
@@ -126,7 +127,7 @@ final class Acceptor {
     /** Has the channel offered a child on a later turn, if there is one. */
     void request() {
         if (!home.inEventLoop()) {
-            Loops.later(home, this::request);
+            LoopTasks.later(home, this::request);
             return;
         }
         if (ready.isEmpty()) {
@@ -145,7 +146,7 @@ final class Acceptor {
     RdmaChannel next() {
         RdmaChannel child = ready.poll();
         if (child != null) {
-            Loops.later(home, listener::notifyLater); // There is room in the backlog again.
+            LoopTasks.later(home, listener::notifyLater); // There is room in the backlog again.
             return child;
         }
         return home.inEventLoop() ? poll() : null;
@@ -159,7 +160,7 @@ final class Acceptor {
     /** For any thread. Those who were never handed to the pipeline are reset, as on TCP. */
     void close(Runnable onClosed) {
         if (!home.inEventLoop()) {
-            if (!Loops.later(home, () -> close(onClosed))) {
+            if (!LoopTasks.later(home, () -> close(onClosed))) {
                 onClosed.run(); // The listener goes with its loop.
             }
         } else if (!closed) {

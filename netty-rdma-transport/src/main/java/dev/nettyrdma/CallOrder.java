@@ -1,5 +1,6 @@
 package dev.nettyrdma;
 
+import dev.nettyrdma.loop.LoopTasks;
 import io.netty.channel.Channel;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -30,7 +31,7 @@ final class CallOrder {
             queued.decrementAndGet();
             call.run();
         };
-        if (!Loops.later(channel.eventLoop(), task)) {
+        if (!LoopTasks.later(channel.eventLoop(), task)) {
             task.run();
         }
     }

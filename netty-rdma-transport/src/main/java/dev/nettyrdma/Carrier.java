@@ -1,7 +1,7 @@
 package dev.nettyrdma;
 
-import dev.nettyrdma.link.Region;
-import dev.nettyrdma.link.Transfer;
+import dev.nettyrdma.rma.Region;
+import dev.nettyrdma.rma.Transfer;
 import dev.nettyrdma.stream.Source;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.EventLoop;

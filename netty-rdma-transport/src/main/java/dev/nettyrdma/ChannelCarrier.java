@@ -2,9 +2,10 @@ package dev.nettyrdma;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.nettyrdma.link.Provider;
-import dev.nettyrdma.link.Region;
-import dev.nettyrdma.link.Transfer;
+import dev.nettyrdma.loop.LoopTasks;
+import dev.nettyrdma.provider.Providers;
+import dev.nettyrdma.rma.Region;
+import dev.nettyrdma.rma.Transfer;
 import dev.nettyrdma.stream.Source;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
@@ -82,7 +83,7 @@ final class ChannelCarrier extends ChannelInboundHandlerAdapter implements Carri
     }
 
     static ChannelCarrier overSocket(RdmaChannel outer, SocketChannel socket) {
-        return new ChannelCarrier(outer, socket, Provider.SOCKET.toString());
+        return new ChannelCarrier(outer, socket, Providers.SOCKET.toString());
     }
 
     /** Leaves a channel's connection with a twin on its own loop, and returns what leads there. */
@@ -119,7 +120,7 @@ final class ChannelCarrier extends ChannelInboundHandlerAdapter implements Carri
 
     @Override
     public void notifyLater() {
-        if (!notificationQueued.getAndSet(true) && !Loops.later(outer.eventLoop(), this::notifyNow)) {
+        if (!notificationQueued.getAndSet(true) && !LoopTasks.later(outer.eventLoop(), this::notifyNow)) {
             notificationQueued.set(false);
         }
     }
@@ -331,7 +332,7 @@ final class ChannelCarrier extends ChannelInboundHandlerAdapter implements Carri
         if (inner instanceof RdmaChannel twin) {
             return twin;
         }
-        throw Provider.SOCKET.noOneSidedAccess();
+        throw Providers.SOCKET.noOneSidedAccess();
     }
 
     @Override

@@ -1,7 +1,7 @@
 package dev.nettyrdma;
 
-import dev.nettyrdma.link.Connection;
-import dev.nettyrdma.link.Connector;
+import dev.nettyrdma.connect.Connection;
+import dev.nettyrdma.connect.FallbackConnector;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.ConnectTimeoutException;
 import java.io.IOException;
@@ -12,13 +12,13 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** One connect of an {@link RdmaChannel}, with its promise, its timeout and its cancellation. */
-final class ChannelConnector implements Connector.Outcome {
+final class ChannelConnector implements FallbackConnector.Outcome {
     private final RdmaChannel channel;
     private final ChannelOpener opener;
     private final InetSocketAddress remote;
     private final ChannelPromise promise;
     private final StreamCarrier.Reader reader;
-    private final Connector connector;
+    private final FallbackConnector connector;
     private @Nullable Future<?> timeout;
 
     ChannelConnector(
@@ -33,12 +33,12 @@ final class ChannelConnector implements Connector.Outcome {
         this.remote = remote;
         this.promise = promise;
         reader = new StreamCarrier.Reader(channel);
-        connector = new Connector(
+        connector = new FallbackConnector(
                 handler.engine(),
                 channel.eventLoop(),
                 channel.options().providersOr(handler.config()),
                 channel.config().getConnectTimeoutMillis(),
-                new Connector.Target(remote, local, reader, reader.window()),
+                new FallbackConnector.Target(remote, local, reader, reader.window()),
                 (onConnected, onFailed) -> SocketCarriers.connect(
                         channel,
                         handler.engine().counters(),

@@ -2,8 +2,8 @@ package dev.nettyrdma;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.nettyrdma.link.ConnectRequest;
-import dev.nettyrdma.link.Provider;
+import dev.nettyrdma.connect.ConnectRequest;
+import dev.nettyrdma.provider.Providers;
 import dev.nettyrdma.stream.Rejection;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.epoll.EpollSocketChannel;
@@ -76,7 +76,7 @@ final class ChannelOpener {
         if (request != null) {
             return request.provider().toString();
         }
-        return socket != null ? Provider.SOCKET.toString() : null;
+        return socket != null ? Providers.SOCKET.toString() : null;
     }
 
     boolean isOpening() {

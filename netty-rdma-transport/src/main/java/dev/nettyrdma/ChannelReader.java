@@ -1,5 +1,6 @@
 package dev.nettyrdma;
 
+import dev.nettyrdma.loop.LoopTasks;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelPipeline;
 import io.netty.channel.RecvByteBufAllocator;
@@ -87,7 +88,7 @@ final class ChannelReader {
     void onWriteFailed(Carrier carrier, IOException cause) {
         if (carrier.isBroken() && !failureReported && channel.isOpen() && config.isAutoClose()) {
             failureReported = true;
-            Loops.later(channel.eventLoop(), () -> channel.pipeline().fireExceptionCaught(cause));
+            LoopTasks.later(channel.eventLoop(), () -> channel.pipeline().fireExceptionCaught(cause));
         }
     }
 

@@ -1,41 +1,22 @@
 package dev.nettyrdma;
 
+import dev.nettyrdma.loop.LoopTasks;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.NotYetConnectedException;
-import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Consumer;
 
 /** Hands work to a loop that may have ended. It has then closed its channels. */
 final class Loops {
     private Loops() {}
 
-    /** Returns false if the loop has ended. */
-    static boolean later(EventLoop loop, Runnable task) {
-        try {
-            loop.execute(task);
-            return true;
-        } catch (RejectedExecutionException e) {
-            return false;
-        }
-    }
-
-    /** The same, but runs the task at once if this is the loop's thread. */
-    static boolean on(EventLoop loop, Runnable task) {
-        if (!loop.inEventLoop()) {
-            return later(loop, task);
-        }
-        task.run();
-        return true;
-    }
-
     /** Runs the task on a channel's loop, and follows the channel if it moves meanwhile. */
     static void withChannel(Channel channel, Runnable task, Runnable ifLoopEnded) {
         EventLoop loop = channel.eventLoop();
         if (loop.inEventLoop()) {
             task.run();
-        } else if (!later(loop, () -> withChannel(channel, task, ifLoopEnded))) {
+        } else if (!LoopTasks.later(loop, () -> withChannel(channel, task, ifLoopEnded))) {
             ifLoopEnded.run();
         }
     }

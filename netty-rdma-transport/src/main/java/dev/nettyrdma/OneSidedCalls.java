@@ -1,7 +1,7 @@
 package dev.nettyrdma;
 
-import dev.nettyrdma.link.Region;
-import dev.nettyrdma.link.Transfer;
+import dev.nettyrdma.rma.Region;
+import dev.nettyrdma.rma.Transfer;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelPromise;
 import io.netty.util.concurrent.Future;

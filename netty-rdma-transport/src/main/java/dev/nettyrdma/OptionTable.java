@@ -2,7 +2,8 @@ package dev.nettyrdma;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.nettyrdma.link.Provider;
+import dev.nettyrdma.provider.Provider;
+import dev.nettyrdma.provider.Providers;
 import io.netty.channel.ChannelConfig;
 import io.netty.channel.ChannelOption;
 import java.util.HashSet;
@@ -46,7 +47,7 @@ final class OptionTable {
             throw new IllegalArgumentException(option + ": '" + value + "' is not of type " + type.getSimpleName());
         }
         if (value instanceof String providers) {
-            Provider.parseList(option.name(), providers);
+            Providers.parseList(option.name(), providers);
         } else if (value instanceof Integer number && number < 0 && !option.equals(ChannelOption.SO_LINGER)) {
             throw new IllegalArgumentException(option + ": " + number + " is negative");
         }
@@ -74,6 +75,6 @@ final class OptionTable {
         String providers = find(RdmaChannelOption.PROVIDERS);
         return providers == null
                 ? loopConfig.providerList()
-                : Provider.parseList(RdmaChannelOption.PROVIDERS.name(), providers);
+                : Providers.parseList(RdmaChannelOption.PROVIDERS.name(), providers);
     }
 }

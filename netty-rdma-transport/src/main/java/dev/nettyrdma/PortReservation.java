@@ -1,6 +1,6 @@
 package dev.nettyrdma;
 
-import dev.nettyrdma.link.OpenFiles;
+import dev.nettyrdma.provider.OpenFiles;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;

@@ -1,8 +1,8 @@
 package dev.nettyrdma;
 
 import dev.nettyrdma.fabric.Library;
-import dev.nettyrdma.link.Catalog;
-import dev.nettyrdma.link.Provider;
+import dev.nettyrdma.provider.Catalog;
+import dev.nettyrdma.provider.Providers;
 import io.netty.channel.epoll.Epoll;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +37,6 @@ public final class Rdma {
 
     /** Returns true if the {@code verbs} provider has a device with an active port and an IP address. */
     public static boolean hasDevice() {
-        return isAvailable() && Catalog.whyAbsent(Provider.VERBS) == null;
+        return isAvailable() && Catalog.whyAbsent(Providers.VERBS) == null;
     }
 }

@@ -2,8 +2,8 @@ package dev.nettyrdma;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.nettyrdma.link.ConnectRequest;
-import dev.nettyrdma.link.Transfer;
+import dev.nettyrdma.connect.ConnectRequest;
+import dev.nettyrdma.rma.Transfer;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.AbstractChannel;
 import io.netty.channel.ChannelFuture;

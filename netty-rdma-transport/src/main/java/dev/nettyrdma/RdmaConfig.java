@@ -1,7 +1,8 @@
 package dev.nettyrdma;
 
-import dev.nettyrdma.link.Provider;
 import dev.nettyrdma.memory.RegisteredMemory;
+import dev.nettyrdma.provider.Provider;
+import dev.nettyrdma.provider.Providers;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -56,7 +57,7 @@ public final class RdmaConfig {
          * {@code verbs,tcp}.
          */
         public Builder providers(String... names) {
-            providers = Provider.parseList("providers", String.join(",", names));
+            providers = Providers.parseList("providers", String.join(",", names));
             return this;
         }
 
@@ -78,7 +79,7 @@ public final class RdmaConfig {
         }
 
         private static List<Provider> defaultProviders() {
-            return Provider.parseList(PROVIDERS_PROPERTY, System.getProperty(PROVIDERS_PROPERTY, "verbs,tcp"));
+            return Providers.parseList(PROVIDERS_PROPERTY, System.getProperty(PROVIDERS_PROPERTY, "verbs,tcp"));
         }
 
         private static Duration defaultSpinTime() {

@@ -2,8 +2,9 @@ package dev.nettyrdma;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.nettyrdma.link.DatagramCatalog;
-import dev.nettyrdma.link.DatagramPort;
+import dev.nettyrdma.datagram.DatagramCatalog;
+import dev.nettyrdma.datagram.DatagramPort;
+import dev.nettyrdma.loop.LoopTasks;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.AbstractChannel;
 import io.netty.channel.AddressedEnvelope;
@@ -123,7 +124,7 @@ public final class RdmaDatagramChannel extends AbstractChannel implements Unicas
     protected void doRegister(ChannelPromise promise) {
         EventLoop loop = eventLoop();
         DatagramCatalog.prepare().whenComplete((ignored, error) -> {
-            if (!Loops.later(loop, () -> finishRegistering(loop, promise))) {
+            if (!LoopTasks.later(loop, () -> finishRegistering(loop, promise))) {
                 promise.tryFailure(new ClosedChannelException());
             }
         });
@@ -194,7 +195,8 @@ public final class RdmaDatagramChannel extends AbstractChannel implements Unicas
     protected void doClose() {
         open = false;
         DatagramPort current = port;
-        if (current == null || !Loops.on(requireNonNull(home), () -> current.close(() -> portFreed.complete(null)))) {
+        if (current == null
+                || !LoopTasks.nowOrLater(requireNonNull(home), () -> current.close(() -> portFreed.complete(null)))) {
             portFreed.complete(null);
         }
     }

@@ -1,8 +1,9 @@
 package dev.nettyrdma;
 
-import dev.nettyrdma.link.Engine;
-import dev.nettyrdma.stream.Counter;
-import dev.nettyrdma.stream.Counters;
+import dev.nettyrdma.loop.Counters;
+import dev.nettyrdma.loop.Engine;
+import dev.nettyrdma.loop.EpollDelegate;
+import dev.nettyrdma.loop.LoopDriver;
 import io.netty.channel.IoEventLoop;
 import io.netty.channel.IoHandle;
 import io.netty.channel.IoHandler;
@@ -18,7 +19,6 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -27,38 +27,24 @@ import org.jspecify.annotations.Nullable;
  * After activity it spins for a short while, then sleeps in Netty's epoll, so epoll channels can share the loop.
  */
 public final class RdmaIoHandler implements IoHandler {
-    private static final System.Logger LOGGER = System.getLogger(RdmaIoHandler.class.getName());
 
-    // Looking at the descriptors is a system call, so a loop that is polling does it only this often.
-    private static final long DESCRIPTOR_INTERVAL_NANOS = TimeUnit.MICROSECONDS.toNanos(250);
-    private static final long DESCRIPTOR_INTERVAL_WITH_CHANNELS_NANOS = TimeUnit.MICROSECONDS.toNanos(20);
-
-    private static final long MIN_COOLING_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
-    private static final long SHUTDOWN_POLL_NANOS = TimeUnit.MICROSECONDS.toNanos(500);
     private static final long SHUTDOWN_DRAIN_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     private final ThreadAwareExecutor executor;
     private final RdmaConfig config;
-    private final Counters counters;
-    private final Descriptors descriptors;
-    private final Engine engine;
-    private final SpinPolicy spinPolicy;
-    private final long coolingNanos;
-    private final Set<Registration> registrations = new LinkedHashSet<>();
 
-    private long lastDescriptorPollNanos = System.nanoTime();
-    private long lastCoolingNanos = lastDescriptorPollNanos;
-    private boolean expectsMore;
-    private boolean shuttingDown;
+    private final EpollDelegate descriptors;
+    private final Engine engine;
+    private final LoopDriver driver;
+    private final Set<Registration> registrations = new LinkedHashSet<>();
 
     private RdmaIoHandler(ThreadAwareExecutor executor, RdmaConfig config, Counters counters) {
         this.executor = executor;
         this.config = config;
-        this.counters = counters;
-        descriptors = new Descriptors(executor);
+
+        descriptors = new EpollDelegate(executor);
         engine = new Engine(executor, new Host(), counters);
-        spinPolicy = new SpinPolicy(config.spinTime().toNanos());
-        coolingNanos = Math.max(MIN_COOLING_NANOS, config.spinTime().toNanos());
+        driver = new LoopDriver(engine, descriptors, config.spinTime().toNanos());
     }
 
     /** Returns a factory with the settings that the system properties give. */
@@ -98,106 +84,7 @@ public final class RdmaIoHandler implements IoHandler {
 
     @Override
     public int run(IoHandlerContext context) {
-        try {
-            return pollSpinOrSleep(context);
-        } catch (RuntimeException e) {
-            // It would end the loop, with all its channels. The pause keeps a lasting fault from filling the log.
-            LOGGER.log(System.Logger.Level.WARNING, "Unexpected exception in the event loop", e);
-            LockSupport.parkNanos(TimeUnit.SECONDS.toNanos(1));
-            return 0;
-        }
-    }
-
-    private int pollSpinOrSleep(IoHandlerContext context) {
-        if (shuttingDown) {
-            engine.activateAll();
-        }
-        expectsMore |= engine.hasBacklog();
-        long nowNanos = System.nanoTime();
-        int work = poll(context, nowNanos);
-        if (work == 0 && expectsMore && engine.isPolling() && mayWait(context)) {
-            work = spin(context, nowNanos);
-        }
-        if (work == 0 && mayWait(context) && engine.prepareToSleep()) {
-            work = sleep(context);
-        }
-        expectsMore |= work > 0;
-        descriptors.clearWakeUp();
-        return work;
-    }
-
-    private boolean mayWait(IoHandlerContext context) {
-        return !engine.hasBacklog() && !descriptors.isWoken() && context.canBlock();
-    }
-
-    private int poll(IoHandlerContext context, long nowNanos) {
-        int work = turn(context, nowNanos);
-        long interval = descriptors.hasChannels() ? DESCRIPTOR_INTERVAL_WITH_CHANNELS_NANOS : DESCRIPTOR_INTERVAL_NANOS;
-        if (engine.isPolling() ? nowNanos - lastDescriptorPollNanos >= interval : work > 0 || !mayWait(context)) {
-            lastDescriptorPollNanos = nowNanos;
-            if (nowNanos - lastCoolingNanos >= coolingNanos) {
-                lastCoolingNanos = nowNanos;
-                engine.armIdleQueues();
-            }
-            work += descriptors.poll(context);
-            work += turn(context, System.nanoTime());
-        }
-        return work;
-    }
-
-    private int turn(IoHandlerContext context, long nowNanos) {
-        boolean busy = engine.hasBacklog();
-        int work = engine.turn(nowNanos);
-        counters.increment(Counter.POLLS);
-        if ((busy || work > 0) && context.shouldReportActiveIoTime()) {
-            context.reportActiveIoTime(System.nanoTime() - nowNanos);
-        }
-        return work;
-    }
-
-    private int spin(IoHandlerContext context, long startNanos) {
-        long spinNanos = spinPolicy.nextSpinNanos(startNanos);
-        for (long nowNanos = startNanos; nowNanos - startNanos < spinNanos; ) {
-            nowNanos = pause(startNanos);
-            int work = poll(context, nowNanos);
-            if (work > 0 || !mayWait(context)) {
-                spinPolicy.onHit();
-                return work;
-            }
-        }
-        if (spinNanos > 0) {
-            spinPolicy.onMiss();
-        }
-        expectsMore = false;
-        return 0;
-    }
-
-    /** Goes between two polls, and returns the time. */
-    @SuppressWarnings("ThreadPriorityCheck") // Only speed depends on what the scheduler makes of the yield.
-    private long pause(long startNanos) {
-        long nowNanos = System.nanoTime();
-        if (!spinPolicy.shouldYield(startNanos, nowNanos)) {
-            return nowNanos;
-        }
-        Thread.yield();
-        long afterNanos = System.nanoTime();
-        spinPolicy.onYielded(nowNanos, afterNanos);
-        return afterNanos;
-    }
-
-    private int sleep(IoHandlerContext context) {
-        counters.increment(Counter.SLEEPS);
-        long nowNanos = System.nanoTime();
-        int work;
-        if (engine.isInUse()) {
-            long deadlineNanos = shuttingDown ? nowNanos + SHUTDOWN_POLL_NANOS : engine.nextTurnNanos();
-            work = descriptors.awaitUntil(context, deadlineNanos, nowNanos);
-        } else {
-            work = descriptors.await(context);
-        }
-        lastDescriptorPollNanos = System.nanoTime();
-        spinPolicy.onSlept(lastDescriptorPollNanos - nowNanos);
-        return work + turn(context, lastDescriptorPollNanos);
+        return driver.run(context);
     }
 
     @Override
@@ -230,7 +117,7 @@ public final class RdmaIoHandler implements IoHandler {
 
     @Override
     public void prepareToDestroy() {
-        shuttingDown = true;
+        driver.beginShutdown();
         List.copyOf(registrations).forEach(registration -> registration.handle.close());
         // channelInactive is fired by a task, and once this returns the loop may take no more.
         drainWhile(() -> registrations.stream().anyMatch(registration -> registration.handle.isClosePending()));
@@ -252,11 +139,8 @@ public final class RdmaIoHandler implements IoHandler {
     private void drainWhile(BooleanSupplier unfinished) {
         long startNanos = System.nanoTime();
         while (unfinished.getAsBoolean() && System.nanoTime() - startNanos < SHUTDOWN_DRAIN_NANOS) {
-            engine.activateAll();
-            List.copyOf(registrations).forEach(registration -> registration.handle.continueClose());
-            if (engine.turn(System.nanoTime()) == 0) {
-                LockSupport.parkNanos(SHUTDOWN_POLL_NANOS);
-            }
+            driver.turnDuringShutdown(
+                    () -> List.copyOf(registrations).forEach(registration -> registration.handle.continueClose()));
         }
     }
 

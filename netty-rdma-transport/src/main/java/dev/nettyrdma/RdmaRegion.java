@@ -1,7 +1,7 @@
 package dev.nettyrdma;
 
-import dev.nettyrdma.link.Region;
 import dev.nettyrdma.memory.Arenas;
+import dev.nettyrdma.rma.Region;
 import io.netty.util.concurrent.Future;
 import io.netty.util.concurrent.GlobalEventExecutor;
 import io.netty.util.concurrent.Promise;

@@ -1,6 +1,6 @@
 package dev.nettyrdma;
 
-import dev.nettyrdma.link.Region;
+import dev.nettyrdma.rma.Region;
 import io.netty.buffer.ByteBuf;
 import org.jspecify.annotations.Nullable;
 

@@ -1,7 +1,7 @@
 package dev.nettyrdma;
 
-import dev.nettyrdma.link.Catalog;
-import dev.nettyrdma.link.Provider;
+import dev.nettyrdma.provider.Catalog;
+import dev.nettyrdma.provider.Provider;
 import io.netty.channel.AbstractServerChannel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelPromise;

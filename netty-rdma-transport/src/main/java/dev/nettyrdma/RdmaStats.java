@@ -1,14 +1,16 @@
 package dev.nettyrdma;
 
-import dev.nettyrdma.link.Provider;
+import dev.nettyrdma.loop.Counter;
+import dev.nettyrdma.loop.Counters;
 import dev.nettyrdma.memory.RegisteredMemory;
-import dev.nettyrdma.stream.Counter;
-import dev.nettyrdma.stream.Counters;
+import dev.nettyrdma.provider.Provider;
+import dev.nettyrdma.provider.Providers;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * The live counters of the event loops that one {@link RdmaIoHandler.Factory} has made, for any thread to read. They
@@ -27,16 +29,12 @@ public final class RdmaStats {
 
     /** Returns the connections that are open now. */
     public long connections() {
-        return Arrays.stream(Provider.values())
-                .mapToLong(provider -> sum(provider.connections()))
-                .sum();
+        return connectionsOver(Providers.ALL);
     }
 
     /** Returns the connections that are open now over one provider, such as {@code "verbs"}. */
     public long connections(String provider) {
-        return Provider.parseList("provider", provider).stream()
-                .mapToLong(each -> sum(each.connections()))
-                .sum();
+        return connectionsOver(Providers.parseList("provider", provider));
     }
 
     /** Returns the frames sent, with or without payload. */
@@ -199,6 +197,16 @@ public final class RdmaStats {
         return RegisteredMemory.get().pinned().limit();
     }
 
+    private long connectionsOver(List<Provider> providers) {
+        long sum = 0;
+        for (Counters counters : loops) {
+            for (Provider provider : providers) {
+                sum += counters.connections(provider.name());
+            }
+        }
+        return sum;
+    }
+
     private long sum(Counter counter) {
         long sum = 0;
         for (Counters counters : loops) {
@@ -209,8 +217,10 @@ public final class RdmaStats {
 
     @Override
     public String toString() {
-        return Arrays.stream(Counter.values())
-                .map(counter -> counter.name().toLowerCase(Locale.ROOT) + ": " + sum(counter))
-                .collect(Collectors.joining(", ", "RdmaStats(", ")"));
+        Stream<String> counts = Arrays.stream(Counter.values())
+                .map(counter -> counter.name().toLowerCase(Locale.ROOT) + ": " + sum(counter));
+        Stream<String> connections = Providers.ALL.stream()
+                .map(provider -> provider + "_connections: " + connectionsOver(List.of(provider)));
+        return Stream.concat(counts, connections).collect(Collectors.joining(", ", "RdmaStats(", ")"));
     }
 }

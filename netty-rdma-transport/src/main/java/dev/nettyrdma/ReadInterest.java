@@ -1,5 +1,6 @@
 package dev.nettyrdma;
 
+import dev.nettyrdma.loop.LoopTasks;
 import io.netty.channel.Channel;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 
@@ -40,7 +41,7 @@ final class ReadInterest {
             return;
         }
         int before = requests;
-        Loops.later(channel.eventLoop(), () -> {
+        LoopTasks.later(channel.eventLoop(), () -> {
             // A read() that comes between this call and its task must not be lost.
             if (requests == before && !channel.config().isAutoRead()) {
                 clear(channel);

@@ -1,7 +1,7 @@
 package dev.nettyrdma;
 
-import dev.nettyrdma.link.OpenFiles;
-import dev.nettyrdma.stream.Counters;
+import dev.nettyrdma.loop.Counters;
+import dev.nettyrdma.provider.OpenFiles;
 import dev.nettyrdma.stream.Hello;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;

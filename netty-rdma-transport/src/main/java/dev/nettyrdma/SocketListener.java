@@ -1,7 +1,7 @@
 package dev.nettyrdma;
 
-import dev.nettyrdma.link.Listener;
-import dev.nettyrdma.link.OpenFiles;
+import dev.nettyrdma.connect.Listener;
+import dev.nettyrdma.provider.OpenFiles;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;

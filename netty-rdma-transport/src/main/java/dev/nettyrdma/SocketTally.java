@@ -1,7 +1,8 @@
 package dev.nettyrdma;
 
-import dev.nettyrdma.stream.Counter;
-import dev.nettyrdma.stream.Counters;
+import dev.nettyrdma.loop.Counter;
+import dev.nettyrdma.loop.Counters;
+import dev.nettyrdma.provider.Providers;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelDuplexHandler;
 import io.netty.channel.ChannelHandlerContext;
@@ -22,7 +23,7 @@ final class SocketTally extends ChannelDuplexHandler {
 
     @Override
     public void channelActive(ChannelHandlerContext ctx) {
-        counters.increment(Counter.SOCKET_CONNECTIONS);
+        counters.addConnections(Providers.SOCKET.name(), 1);
         ctx.channel().closeFuture().addListener(closed -> onClosed());
         ctx.fireChannelActive();
     }
@@ -30,7 +31,7 @@ final class SocketTally extends ChannelDuplexHandler {
     private void onClosed() {
         boolean aborted = outer.config().getSoLinger() == 0;
         counters.increment(broken ? Counter.CLOSES_RESET : aborted ? Counter.CLOSES_ABORTED : Counter.CLOSES_CLEAN);
-        counters.add(Counter.SOCKET_CONNECTIONS, -1);
+        counters.addConnections(Providers.SOCKET.name(), -1);
     }
 
     @Override

@@ -1,10 +1,10 @@
 package dev.nettyrdma;
 
-import dev.nettyrdma.link.Connection;
-import dev.nettyrdma.link.OneSided;
-import dev.nettyrdma.link.Provider;
-import dev.nettyrdma.link.Region;
-import dev.nettyrdma.link.Transfer;
+import dev.nettyrdma.connect.Connection;
+import dev.nettyrdma.loop.LoopTasks;
+import dev.nettyrdma.rma.OneSidedAccess;
+import dev.nettyrdma.rma.Region;
+import dev.nettyrdma.rma.Transfer;
 import dev.nettyrdma.stream.Sink;
 import dev.nettyrdma.stream.Source;
 import dev.nettyrdma.stream.Stream;
@@ -104,14 +104,12 @@ final class StreamCarrier implements Carrier {
     public void configure() {
         stream.inbox().setWindow(reader.window());
         connection.setLivenessTimeout(livenessNanos());
-        connection.onChanged();
-        if (connection.provider() == Provider.VERBS
+        connection.onStreamChanged();
+        String warning = connection.provider().trafficClassWarning();
+        if (warning != null
                 && reader.channel.config().getTrafficClass() != 0
                 && !TRAFFIC_CLASS_REPORTED.getAndSet(true)) {
-            LOGGER.log(
-                    Level.WARNING,
-                    "IP_TOS has no effect on verbs, where libfabric cannot set a traffic class. Set the default of the"
-                            + " device with cma_roce_tos. This is logged once.");
+            LOGGER.log(Level.WARNING, warning + " This is logged once.");
         }
     }
 
@@ -157,7 +155,7 @@ final class StreamCarrier implements Carrier {
     @Override
     public void shutdownInput() {
         stream.inbox().discard();
-        connection.onChanged();
+        connection.onStreamChanged();
     }
 
     @Override
@@ -184,7 +182,7 @@ final class StreamCarrier implements Carrier {
             stream.write(source);
             interleave(source);
         } finally {
-            connection.onChanged();
+            connection.onStreamChanged();
         }
     }
 
@@ -200,7 +198,7 @@ final class StreamCarrier implements Carrier {
 
     /** Posts the one-sided transfers whose turn has come, and takes the bytes behind them. */
     private void interleave(Source source) throws IOException {
-        OneSided oneSided = connection.oneSided();
+        OneSidedAccess oneSided = connection.oneSided();
         while (oneSided != null && oneSided.advance()) {
             stream.write(source);
         }
@@ -218,7 +216,7 @@ final class StreamCarrier implements Carrier {
             connection.endOneSided();
             stream.writeLast(source);
         } finally {
-            connection.onChanged();
+            connection.onStreamChanged();
         }
     }
 
@@ -281,7 +279,7 @@ final class StreamCarrier implements Carrier {
     @Override
     public void close(Runnable onClosed) {
         if (!home.inEventLoop()) {
-            if (!Loops.later(home, () -> close(onClosed))) {
+            if (!LoopTasks.later(home, () -> close(onClosed))) {
                 onClosed.run(); // The connection goes with its loop.
             }
             return;

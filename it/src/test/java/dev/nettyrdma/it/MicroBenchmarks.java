@@ -1,8 +1,8 @@
 package dev.nettyrdma.it;
 
 import dev.nettyrdma.RdmaByteBufAllocator;
+import dev.nettyrdma.loop.Counters;
 import dev.nettyrdma.memory.RegisteredMemory;
-import dev.nettyrdma.stream.Counters;
 import dev.nettyrdma.stream.Geometry;
 import dev.nettyrdma.stream.Hello;
 import dev.nettyrdma.stream.Link;
@@ -143,7 +143,12 @@ public class MicroBenchmarks {
         public void send(ByteBuf sent) {}
 
         @Override
-        public void send(ByteBuf sent, ByteBuf tail, int index, int length) {
+        public long register(ByteBuf buffer) {
+            return 0;
+        }
+
+        @Override
+        public void send(ByteBuf sent, ByteBuf tail, int index, int length, long descriptor) {
             throw new UnsupportedOperationException();
         }
 

@@ -3,8 +3,8 @@ package dev.nettyrdma.it;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.nettyrdma.examples.doctor.Doctor;
-import dev.nettyrdma.link.Catalog;
-import dev.nettyrdma.link.Provider;
+import dev.nettyrdma.provider.Catalog;
+import dev.nettyrdma.provider.Providers;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.Jvm;
@@ -25,7 +25,7 @@ class UnusableDeviceTest {
 
     /** libfabric lists the devices once in a process. */
     public static void main(String[] args) {
-        System.out.println(Catalog.whyAbsent(Provider.VERBS));
+        System.out.println(Catalog.whyAbsent(Providers.VERBS));
     }
 
     private static String doctor() {

@@ -73,6 +73,11 @@ public final class RegisteredMemory {
         return addresses.slabAt(address);
     }
 
+    /** Returns the slab that a live buffer lies in, whatever slices and wrappers hide it, or null if it is not ours. */
+    public @Nullable Slab slabOf(ByteBuf buffer) {
+        return buffer.hasMemoryAddress() ? slabAt(buffer.memoryAddress()) : null;
+    }
+
     /** Returns a pool of a loop's own slots and send buffers, out of the reach of {@link #allocate}. */
     public Pool newDevicePool(int[] chunkSizes, ThreadAwareExecutor owner, Pool.Registrar registrar) {
         return new Pool(this, chunkSizes, owner, registrar);

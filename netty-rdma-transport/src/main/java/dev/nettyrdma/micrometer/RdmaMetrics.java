@@ -1,6 +1,8 @@
 package dev.nettyrdma.micrometer;
 
 import dev.nettyrdma.RdmaStats;
+import dev.nettyrdma.provider.Provider;
+import dev.nettyrdma.provider.Providers;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -8,7 +10,6 @@ import io.micrometer.core.instrument.Tag;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.binder.BaseUnits;
 import io.micrometer.core.instrument.binder.MeterBinder;
-import java.util.List;
 import java.util.function.ToDoubleFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -35,8 +36,14 @@ public final class RdmaMetrics implements MeterBinder {
 
     @Override
     public void bindTo(MeterRegistry registry) {
-        for (String provider : List.of("verbs", "tcp", "socket", "shm", "efa", "rxm")) {
-            gauge(registry, "connections", null, each -> each.connections(provider), "provider", provider);
+        for (Provider provider : Providers.ALL) {
+            gauge(
+                    registry,
+                    "connections",
+                    null,
+                    each -> each.connections(provider.name()),
+                    "provider",
+                    provider.name());
         }
         counter(registry, "closes", null, RdmaStats::cleanCloses, "reason", "clean");
         counter(registry, "closes", null, RdmaStats::abortedCloses, "reason", "aborted");

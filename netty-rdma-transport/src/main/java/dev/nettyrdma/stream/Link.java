@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
  * breaks delivers what has arrived and then calls {@link Stream#onDisconnect}.
  */
 public interface Link {
+    /** What {@link #register} returns for a buffer that the device cannot be given now. */
+    long REFUSED = -1;
+
     /** Posts a fresh receive buffer. Returns false if there is no memory for one. */
     boolean postReceive(boolean large);
 
@@ -31,14 +34,29 @@ public interface Link {
     @Nullable
     ByteBuf newFrame(int wantedCapacity);
 
-    /** Tells whether this buffer can, and is large enough to, be sent without a copy. */
+    /**
+     * Tells whether a buffer is large enough to be worth sending without a copy, and lies in memory that allows it. This
+     * changes nothing, so it may be asked about any buffer at any time.
+     */
     boolean canSendInPlace(ByteBuf buffer);
+
+    /**
+     * Makes a buffer that passed {@link #canSendInPlace} known to the device, unless it is already.
+     *
+     * @return the descriptor to send it with, or {@link #REFUSED} if memory is short and the buffer must be copied
+     */
+    long register(ByteBuf buffer);
 
     /** Sends a buffer from {@link #newFrame}, and takes it back. */
     void send(ByteBuf frame);
 
-    /** Sends a frame that continues in the buffer just passed to {@link #canSendInPlace}, which is retained meanwhile. */
-    void send(ByteBuf frame, ByteBuf tail, int index, int length);
+    /**
+     * Sends a frame whose payload continues in a range of another buffer, the tail, without copying that. The link retains
+     * the tail until the send has finished.
+     *
+     * @param descriptor what {@link #register} returned for the tail
+     */
+    void send(ByteBuf frame, ByteBuf tail, int index, int length, long descriptor);
 
     /** Disconnects at once and frees what the link holds, an unsent frame too. It calls the stream no more. */
     void close();

@@ -5,7 +5,7 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /** Cuts the outgoing bytes into frames, as far as the credits and the send queue allow. */
-final class Sender implements SideLane {
+final class Sender implements SendInterleaver {
     private static final long NOTHING_HELD = -1;
 
     /** Supplies the rest of each header, since every frame carries all the control state. */
@@ -20,7 +20,7 @@ final class Sender implements SideLane {
     private final Link link;
     private final Credits credits;
     private final Control control;
-    private final Counters counters;
+    private final StreamCounters counters;
     private final int queueDepth;
 
     /** For each unfinished send, the stream offset of the bytes that it reads in place. */
@@ -39,7 +39,7 @@ final class Sender implements SideLane {
     private boolean isShort;
     private boolean stalled;
 
-    Sender(Link link, Credits credits, Control control, Counters counters, int queueDepth) {
+    Sender(Link link, Credits credits, Control control, StreamCounters counters, int queueDepth) {
         this.link = link;
         this.credits = credits;
         this.control = control;
@@ -59,8 +59,9 @@ final class Sender implements SideLane {
                 break;
             }
             ByteBuf buffer = source.buffer();
-            boolean progressed = (buffer != null && link.canSendInPlace(buffer))
-                    ? sendInPlace(source, buffer, allowed)
+            long descriptor = buffer != null && link.canSendInPlace(buffer) ? link.register(buffer) : Link.REFUSED;
+            boolean progressed = buffer != null && descriptor != Link.REFUSED
+                    ? sendInPlace(source, buffer, descriptor, allowed)
                     : copy(source, allowed);
             if (!progressed) {
                 break;
@@ -68,7 +69,7 @@ final class Sender implements SideLane {
             wasStalled = false;
         }
         if (stalled && !wasStalled) {
-            counters.increment(Counter.CREDIT_STALLS);
+            counters.onCreditStall();
         }
         if (!sentThisTurn || stalled) {
             sendOpenFrame();
@@ -119,7 +120,7 @@ final class Sender implements SideLane {
         return backlog != null;
     }
 
-    private boolean sendInPlace(Source source, ByteBuf buffer, long allowed) {
+    private boolean sendInPlace(Source source, ByteBuf buffer, long descriptor, long allowed) {
         ByteBuf frame = openFrame(Frame.HEADER_SIZE);
         if (frame == null) {
             return false;
@@ -132,7 +133,7 @@ final class Sender implements SideLane {
         finishFrame(frame, 0, length, credits.bytesUsed());
         credits.useBytes(length);
 
-        link.send(frame, buffer, index, length);
+        link.send(frame, buffer, index, length, descriptor);
         return true;
     }
 
@@ -228,11 +229,7 @@ final class Sender implements SideLane {
         sentThisTurn |= length > 0;
         credits.useSlot();
         countSend(tailOffset);
-        counters.increment(Counter.SENDS);
-        if ((flags & Frame.NOTE) == 0) {
-            counters.add(Counter.BYTES_SENT_COPIED, length - tailLength);
-            counters.add(Counter.BYTES_SENT_IN_PLACE, tailLength);
-        }
+        counters.onFrameSent((flags & Frame.NOTE) == 0 ? length - tailLength : 0, tailLength);
     }
 
     private void countSend(long tailOffset) {

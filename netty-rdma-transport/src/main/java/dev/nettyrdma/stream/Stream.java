@@ -33,7 +33,7 @@ public final class Stream {
     private final Link link;
     private final Sink sink;
     private final Geometry geometry;
-    private final Counters counters;
+    private final StreamCounters counters;
     private final Slots slots;
     private final Inbox inbox;
     private final Credits credits = new Credits();
@@ -59,7 +59,7 @@ public final class Stream {
     private @Nullable IOException failure;
     private @Nullable NoteHandler notes;
 
-    public Stream(Link link, Sink sink, Geometry geometry, int window, Counters counters) {
+    public Stream(Link link, Sink sink, Geometry geometry, int window, StreamCounters counters) {
         this.link = link;
         this.sink = sink;
         this.geometry = geometry;
@@ -74,8 +74,8 @@ public final class Stream {
         notes = handler;
     }
 
-    /** Returns the lane, which may be used until the stream has ended. */
-    public SideLane sideLane() {
+    /** Returns the means to send notes and one-sided operations between the bytes. It may be used until the stream has ended. */
+    public SendInterleaver interleaver() {
         return sender;
     }
 
@@ -103,7 +103,7 @@ public final class Stream {
 
     /** Takes over the buffer of a filled receive. */
     public void onFrame(ByteBuf frame) {
-        counters.increment(Counter.RECEIVES);
+        counters.onFrameReceived();
         liveness.onHeard();
         boolean lent;
         try {
@@ -111,11 +111,11 @@ public final class Stream {
             lent = length > 0 && inbox.admit(length) && keepPayload(frame, length);
         } catch (ProtocolException e) {
             frame.release();
-            end(Counter.CLOSES_PROTOCOL_ERROR, e);
+            end(CloseReason.PROTOCOL_ERROR, e);
             return;
         } catch (RuntimeException | OutOfMemoryError e) {
             frame.release();
-            end(Counter.CLOSES_ABORTED, new IOException("cannot allocate a buffer for received bytes", e));
+            end(CloseReason.ABORTED, new IOException("cannot allocate a buffer for received bytes", e));
             return;
         }
         if (lent) {
@@ -172,11 +172,11 @@ public final class Stream {
                 && link.mayLend()
                 && slots.replace()) {
             inbox.add(link.lend(frame.readerIndex(Frame.HEADER_SIZE), sink.allocator()));
-            counters.add(Counter.BYTES_RECEIVED_IN_PLACE, length);
+            counters.onBytesReceived(length, true);
             return true;
         }
         inbox.addCopy(frame, length, sink);
-        counters.add(Counter.BYTES_RECEIVED_COPIED, length);
+        counters.onBytesReceived(length, false);
         return false;
     }
 
@@ -187,13 +187,13 @@ public final class Stream {
     /** The link has ended. That is how a peer that has closed says so; without its FIN it is a reset. */
     public void onDisconnect(IOException cause) {
         if (cause instanceof ProtocolException) {
-            end(Counter.CLOSES_PROTOCOL_ERROR, cause);
+            end(CloseReason.PROTOCOL_ERROR, cause);
         } else if (state == State.ABORTING) {
-            end(Counter.CLOSES_ABORTED, null);
+            end(CloseReason.ABORTED, null);
         } else if (hasPeerFinished() || (state == State.CLOSING && isFinAcknowledged())) {
-            end(Counter.CLOSES_CLEAN, null);
+            end(CloseReason.CLEAN, null);
         } else {
-            end(Counter.CLOSES_RESET, cause);
+            end(CloseReason.RESET, cause);
         }
     }
 
@@ -241,9 +241,9 @@ public final class Stream {
         }
         sender.startTurn();
         if (state == State.CLOSING && isFinAcknowledged()) {
-            end(Counter.CLOSES_CLEAN, null);
+            end(CloseReason.CLEAN, null);
         } else if (state == State.ABORTING && sender.isIdle()) {
-            end(Counter.CLOSES_ABORTED, null);
+            end(CloseReason.ABORTED, null);
         }
     }
 
@@ -289,7 +289,7 @@ public final class Stream {
 
     /** Closes the link now, whatever is under way. */
     public void reset(IOException cause) {
-        end(Counter.CLOSES_ABORTED, cause);
+        end(CloseReason.ABORTED, cause);
     }
 
     /** Checks the deadlines. The link must have delivered what has arrived, or a pause of ours looks like silence. */
@@ -298,7 +298,7 @@ public final class Stream {
             checkLiveness(nowNanos);
         } else if (state != State.CONNECTING && nowNanos - closeDeadlineNanos >= 0) {
             end(
-                    state == State.CLOSING ? Counter.CLOSES_TIMED_OUT : Counter.CLOSES_ABORTED,
+                    state == State.CLOSING ? CloseReason.TIMED_OUT : CloseReason.ABORTED,
                     state == State.CLOSING ? new SocketException("the peer did not acknowledge the close") : null);
         }
         if (state == State.OPEN && nowNanos - lastShrinkNanos >= SHRINK_INTERVAL_NANOS) {
@@ -324,18 +324,18 @@ public final class Stream {
         } else if (verdict == Liveness.Verdict.DEAD) {
             long millis = TimeUnit.NANOSECONDS.toMillis(liveness.timeoutNanos());
             end(
-                    Counter.CLOSES_TIMED_OUT,
+                    CloseReason.TIMED_OUT,
                     new SocketException("Connection timed out: the peer has been silent for " + millis + " ms. Check"
                             + " its host and the network; RdmaChannelOption.LIVENESS_TIMEOUT_MILLIS sets the time"));
         }
     }
 
-    private void end(Counter reason, @Nullable IOException cause) {
+    private void end(CloseReason reason, @Nullable IOException cause) {
         if (state == State.ENDED) {
             return;
         }
         if (state != State.CONNECTING) {
-            counters.increment(reason);
+            counters.onClosed(reason);
         }
         state = State.ENDED;
         failure = cause;

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.nettyrdma.RdmaChannelOption;
 import dev.nettyrdma.fabric.Library;
-import dev.nettyrdma.link.RawPeer;
+import dev.nettyrdma.msg.RawPeer;
 import dev.nettyrdma.stream.Rejection;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;

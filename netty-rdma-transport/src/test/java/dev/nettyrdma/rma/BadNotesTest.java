@@ -6,7 +6,7 @@ import dev.nettyrdma.RdmaChannel;
 import dev.nettyrdma.RdmaRegion;
 import dev.nettyrdma.RdmaRegion.Access;
 import dev.nettyrdma.RdmaRemoteRegion;
-import dev.nettyrdma.link.RawPeer;
+import dev.nettyrdma.msg.RawPeer;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Recorder;
 import dev.nettyrdma.testing.Rig;

@@ -2,6 +2,7 @@ package dev.nettyrdma.stream;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.loop.Counter;
 import io.netty.buffer.ByteBufUtil;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;

@@ -2,6 +2,7 @@ package dev.nettyrdma.stream;
 
 import static dev.nettyrdma.stream.SimulatedLink.require;
 
+import dev.nettyrdma.loop.Counters;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.UnpooledByteBufAllocator;

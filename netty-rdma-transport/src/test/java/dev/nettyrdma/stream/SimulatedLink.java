@@ -126,12 +126,17 @@ final class SimulatedLink implements Link {
 
     @Override
     public void send(ByteBuf frame) {
-        send(frame, null, 0, 0);
+        send(frame, null, 0, 0, 0);
     }
 
     @Override
     @SuppressWarnings("ReferenceEquality")
-    public void send(ByteBuf frame, ByteBuf tail, int index, int length) {
+    public long register(ByteBuf buffer) {
+        return 0;
+    }
+
+    @Override
+    public void send(ByteBuf frame, ByteBuf tail, int index, int length, long descriptor) {
         require(!closed, "nothing is posted after the close");
         require(frame == unsent, "a send is from a registered buffer");
         require(unfinished.size() < geometry.queueDepth(), "the send queue is not exceeded");

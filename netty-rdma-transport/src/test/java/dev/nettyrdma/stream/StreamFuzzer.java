@@ -1,6 +1,7 @@
 package dev.nettyrdma.stream;
 
 import com.code_intelligence.jazzer.api.FuzzedDataProvider;
+import dev.nettyrdma.loop.Counter;
 import io.netty.buffer.ByteBuf;
 import java.io.IOException;
 import java.net.ProtocolException;

@@ -2,6 +2,7 @@ package dev.nettyrdma.stream;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.loop.Counter;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.Random;

@@ -1,7 +1,7 @@
 package dev.nettyrdma.examples.cli;
 
 import dev.nettyrdma.Rdma;
-import dev.nettyrdma.link.Device;
+import dev.nettyrdma.provider.Device;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;

@@ -11,11 +11,13 @@ import dev.nettyrdma.examples.doctor.Report.Check;
 import dev.nettyrdma.examples.doctor.Report.Status;
 import dev.nettyrdma.fabric.Library;
 import dev.nettyrdma.fabric.NativeMemory;
-import dev.nettyrdma.link.Catalog;
-import dev.nettyrdma.link.Device;
-import dev.nettyrdma.link.Provider;
 import dev.nettyrdma.memory.ByteSize;
 import dev.nettyrdma.memory.RegisteredMemory;
+import dev.nettyrdma.provider.Catalog;
+import dev.nettyrdma.provider.Device;
+import dev.nettyrdma.provider.FabricProvider;
+import dev.nettyrdma.provider.Provider;
+import dev.nettyrdma.provider.Providers;
 import io.netty.channel.EventLoopGroup;
 import io.netty.util.NetUtil;
 import io.netty.util.Version;
@@ -26,12 +28,10 @@ import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -164,20 +164,20 @@ public final class Doctor implements Callable<Integer> {
     }
 
     private void checkProviders(List<Device> devices) throws InterruptedException {
-        List<Provider> usable = new ArrayList<>();
-        for (Provider provider : providersToCheck()) {
+        List<FabricProvider> usable = new ArrayList<>();
+        for (FabricProvider provider : providersToCheck()) {
             String absence = Catalog.whyAbsent(provider);
             if (absence == null) {
                 usable.add(provider);
             } else {
                 // Having no device is no fault. Having one that cannot be used is.
-                boolean expected = provider == Provider.VERBS && devices.isEmpty();
+                boolean expected = provider == Providers.VERBS && devices.isEmpty();
                 checks.add(new Check(provider.toString(), expected ? Status.WARNING : Status.FAILED, absence));
             }
         }
         EventLoopGroup group = Transport.RDMA.newGroup(1);
         try {
-            for (Provider provider : usable) {
+            for (FabricProvider provider : usable) {
                 for (InetAddress address : ownAddresses(provider, devices)) {
                     attempt(
                             provider + " on " + NetUtil.toAddressString(address),
@@ -188,7 +188,7 @@ public final class Doctor implements Callable<Integer> {
             if (target != null) {
                 // A server has no reason to answer on a provider that is not listed.
                 for (Provider provider : listedProviders()) {
-                    if (provider == Provider.SOCKET || usable.contains(provider)) {
+                    if (!(provider instanceof FabricProvider) || usable.contains(provider)) {
                         attempt(
                                 provider + " to " + NetUtil.toSocketAddressString(target),
                                 () -> Probe.connect(group, provider.toString(), target));
@@ -204,20 +204,23 @@ public final class Doctor implements Callable<Integer> {
     }
 
     /** The default two, and whichever others of libfabric's are listed. */
-    private static Set<Provider> providersToCheck() {
-        Set<Provider> providers = EnumSet.of(Provider.VERBS, Provider.TCP);
-        providers.addAll(listedProviders());
-        providers.remove(Provider.SOCKET);
-        return providers;
+    private static List<FabricProvider> providersToCheck() {
+        List<Provider> wanted = new ArrayList<>(listedProviders());
+        wanted.addAll(List.of(Providers.VERBS, Providers.TCP));
+        return Providers.ALL.stream()
+                .filter(wanted::contains)
+                .filter(FabricProvider.class::isInstance)
+                .map(FabricProvider.class::cast)
+                .toList();
     }
 
     private static List<Provider> listedProviders() {
-        return Provider.parseList(
+        return Providers.parseList(
                 "providers", String.join(",", RdmaConfig.builder().build().providers()));
     }
 
-    private static List<InetAddress> ownAddresses(Provider provider, List<Device> devices) {
-        return provider != Provider.VERBS && provider != Provider.RXM
+    private static List<InetAddress> ownAddresses(FabricProvider provider, List<Device> devices) {
+        return !provider.usesVerbsDevice()
                 ? List.of(InetAddress.getLoopbackAddress())
                 : devices.stream()
                         .flatMap(device -> device.ports().stream())

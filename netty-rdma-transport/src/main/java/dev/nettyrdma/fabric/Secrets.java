@@ -1,0 +1,14 @@
+package dev.nettyrdma.fabric;
+
+import java.security.SecureRandom;
+
+/** The numbers that a peer must not be able to guess: keys, tokens, challenges and names. */
+public final class Secrets {
+    private static final SecureRandom RANDOM = new SecureRandom();
+
+    private Secrets() {}
+
+    public static long next() {
+        return RANDOM.nextLong();
+    }
+}

@@ -1,0 +1,75 @@
+package dev.nettyrdma.loop;
+
+import dev.nettyrdma.stream.CloseReason;
+import dev.nettyrdma.stream.StreamCounters;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLongArray;
+
+/**
+ * The statistics of one event loop. Only that loop adds to them, so an addition costs a plain store and no atomic
+ * instruction. Any thread may read them.
+ */
+@SuppressWarnings("EnumOrdinal")
+public final class Counters implements StreamCounters {
+    private final AtomicLongArray values = new AtomicLongArray(Counter.values().length);
+
+    /** The open connections by provider name, so that a new provider needs no counter of its own. */
+    private final Map<String, Long> connections = new ConcurrentHashMap<>();
+
+    public void add(Counter counter, long amount) {
+        values.setOpaque(counter.ordinal(), values.getPlain(counter.ordinal()) + amount);
+    }
+
+    public void increment(Counter counter) {
+        add(counter, 1);
+    }
+
+    public long get(Counter counter) {
+        return values.getOpaque(counter.ordinal());
+    }
+
+    /** Counts a connection over this provider as opened, with 1, or as closed, with -1. */
+    public void addConnections(String provider, long change) {
+        connections.merge(provider, change, Long::sum);
+    }
+
+    /** Returns how many connections are open over this provider. */
+    public long connections(String provider) {
+        return connections.getOrDefault(provider, 0L);
+    }
+
+    @Override
+    public void onFrameSent(int copiedBytes, int inPlaceBytes) {
+        increment(Counter.SENDS);
+        add(Counter.BYTES_SENT_COPIED, copiedBytes);
+        add(Counter.BYTES_SENT_IN_PLACE, inPlaceBytes);
+    }
+
+    @Override
+    public void onFrameReceived() {
+        increment(Counter.RECEIVES);
+    }
+
+    @Override
+    public void onBytesReceived(int length, boolean inPlace) {
+        add(inPlace ? Counter.BYTES_RECEIVED_IN_PLACE : Counter.BYTES_RECEIVED_COPIED, length);
+    }
+
+    @Override
+    public void onCreditStall() {
+        increment(Counter.CREDIT_STALLS);
+    }
+
+    @Override
+    public void onClosed(CloseReason reason) {
+        increment(
+                switch (reason) {
+                    case CLEAN -> Counter.CLOSES_CLEAN;
+                    case ABORTED -> Counter.CLOSES_ABORTED;
+                    case RESET -> Counter.CLOSES_RESET;
+                    case TIMED_OUT -> Counter.CLOSES_TIMED_OUT;
+                    case PROTOCOL_ERROR -> Counter.CLOSES_PROTOCOL_ERROR;
+                });
+    }
+}

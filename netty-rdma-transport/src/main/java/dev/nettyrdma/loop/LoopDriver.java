@@ -1,0 +1,161 @@
+package dev.nettyrdma.loop;
+
+import io.netty.channel.IoHandlerContext;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * Decides when an event loop polls, spins and sleeps. Each {@link #run} gives the {@link Engine} a turn. If that finds
+ * nothing, the loop spins for as long as the {@link SpinPolicy} allows, then arms its queues and sleeps in epoll.
+ */
+public final class LoopDriver {
+    private static final System.Logger LOGGER = System.getLogger(LoopDriver.class.getName());
+
+    // Looking at the descriptors is a system call, so a loop that is polling its queues does it only this often.
+    private static final long EPOLL_INTERVAL_NANOS = TimeUnit.MICROSECONDS.toNanos(250);
+    private static final long EPOLL_INTERVAL_WITH_CHANNELS_NANOS = TimeUnit.MICROSECONDS.toNanos(20);
+
+    private static final long MIN_IDLE_CHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+    private static final long SHUTDOWN_POLL_NANOS = TimeUnit.MICROSECONDS.toNanos(500);
+
+    private final Engine engine;
+    private final EpollDelegate epoll;
+    private final SpinPolicy spinPolicy;
+
+    /** How often a busy loop arms the queues that have fallen idle, so that it stops polling them. */
+    private final long idleCheckNanos;
+
+    private long lastEpollNanos = System.nanoTime();
+    private long lastIdleCheckNanos = lastEpollNanos;
+
+    /** Set by any activity, and cleared by a spin that finds nothing. Only a loop that expects more spins. */
+    private boolean expectsMore;
+
+    private boolean shuttingDown;
+
+    public LoopDriver(Engine engine, EpollDelegate epoll, long spinNanos) {
+        this.engine = engine;
+        this.epoll = epoll;
+        spinPolicy = new SpinPolicy(spinNanos);
+        idleCheckNanos = Math.max(MIN_IDLE_CHECK_NANOS, spinNanos);
+    }
+
+    /** Does the work of {@code IoHandler.run}, and returns the number of I/O events. */
+    public int run(IoHandlerContext context) {
+        try {
+            return pollSpinOrSleep(context);
+        } catch (RuntimeException e) {
+            // The exception would end the loop with all its channels. The pause keeps a lasting fault from filling the
+            // log.
+            LOGGER.log(System.Logger.Level.WARNING, "Unexpected exception in the event loop", e);
+            LockSupport.parkNanos(TimeUnit.SECONDS.toNanos(1));
+            return 0;
+        }
+    }
+
+    private int pollSpinOrSleep(IoHandlerContext context) {
+        if (shuttingDown) {
+            engine.activateAll();
+        }
+        expectsMore |= engine.hasPendingWork();
+        long nowNanos = System.nanoTime();
+        int work = poll(context, nowNanos);
+        if (work == 0 && expectsMore && engine.isPolling() && mayWait(context)) {
+            work = spin(context, nowNanos);
+        }
+        if (work == 0 && mayWait(context) && engine.prepareToSleep()) {
+            work = sleep(context);
+        }
+        expectsMore |= work > 0;
+        epoll.clearWakeUp();
+        return work;
+    }
+
+    private boolean mayWait(IoHandlerContext context) {
+        return !engine.hasPendingWork() && !epoll.isWoken() && context.canBlock();
+    }
+
+    private int poll(IoHandlerContext context, long nowNanos) {
+        int work = turn(context, nowNanos);
+        long interval = epoll.hasChannels() ? EPOLL_INTERVAL_WITH_CHANNELS_NANOS : EPOLL_INTERVAL_NANOS;
+        if (engine.isPolling() ? nowNanos - lastEpollNanos >= interval : work > 0 || !mayWait(context)) {
+            lastEpollNanos = nowNanos;
+            if (nowNanos - lastIdleCheckNanos >= idleCheckNanos) {
+                lastIdleCheckNanos = nowNanos;
+                engine.completionQueues().armIdle();
+            }
+            work += epoll.poll(context);
+            work += turn(context, System.nanoTime());
+        }
+        return work;
+    }
+
+    private int turn(IoHandlerContext context, long nowNanos) {
+        boolean busy = engine.hasPendingWork();
+        int work = engine.turn(nowNanos);
+        engine.counters().increment(Counter.POLLS);
+        if ((busy || work > 0) && context.shouldReportActiveIoTime()) {
+            context.reportActiveIoTime(System.nanoTime() - nowNanos);
+        }
+        return work;
+    }
+
+    private int spin(IoHandlerContext context, long startNanos) {
+        long spinNanos = spinPolicy.nextSpinNanos(startNanos);
+        for (long nowNanos = startNanos; nowNanos - startNanos < spinNanos; ) {
+            nowNanos = pause(startNanos);
+            int work = poll(context, nowNanos);
+            if (work > 0 || !mayWait(context)) {
+                spinPolicy.onHit();
+                return work;
+            }
+        }
+        if (spinNanos > 0) {
+            spinPolicy.onMiss();
+        }
+        expectsMore = false;
+        return 0;
+    }
+
+    /** Offers the core to other threads between two polls, if the policy asks for that. Returns the time afterwards. */
+    @SuppressWarnings("ThreadPriorityCheck") // Only speed depends on what the scheduler makes of the yield.
+    private long pause(long startNanos) {
+        long nowNanos = System.nanoTime();
+        if (!spinPolicy.shouldYield(startNanos, nowNanos)) {
+            return nowNanos;
+        }
+        Thread.yield();
+        long afterNanos = System.nanoTime();
+        spinPolicy.onYielded(nowNanos, afterNanos);
+        return afterNanos;
+    }
+
+    private int sleep(IoHandlerContext context) {
+        engine.counters().increment(Counter.SLEEPS);
+        long nowNanos = System.nanoTime();
+        int work;
+        if (engine.isInUse()) {
+            long deadlineNanos = shuttingDown ? nowNanos + SHUTDOWN_POLL_NANOS : engine.nextTurnNanos();
+            work = epoll.awaitUntil(context, deadlineNanos, nowNanos);
+        } else {
+            work = epoll.await(context);
+        }
+        lastEpollNanos = System.nanoTime();
+        spinPolicy.onSlept(lastEpollNanos - nowNanos);
+        return work + turn(context, lastEpollNanos);
+    }
+
+    /** Switches to polling every queue at short intervals, because Netty's epoll handler is about to drop its watches. */
+    public void beginShutdown() {
+        shuttingDown = true;
+    }
+
+    /** Takes one turn for a loop that no longer calls {@link #run}, and pauses briefly if that found nothing. */
+    public void turnDuringShutdown(Runnable beforeTurn) {
+        engine.activateAll();
+        beforeTurn.run();
+        if (engine.turn(System.nanoTime()) == 0) {
+            LockSupport.parkNanos(SHUTDOWN_POLL_NANOS);
+        }
+    }
+}

@@ -1,0 +1,32 @@
+package dev.nettyrdma.loop;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Wakes the queues that have no descriptor to sleep on. Such a queue asks to be read again after a while, for the events
+ * that no peer can announce. One deadline serves them all, since an early read does no harm.
+ */
+final class RecheckTimer {
+    private final List<Poller> waiting = new ArrayList<>();
+    private long deadlineNanos;
+
+    /** Has this queue activated within the given time. */
+    void schedule(Poller poller, long delayNanos) {
+        deadlineNanos = earlierOf(System.nanoTime() + delayNanos);
+        if (!waiting.contains(poller)) {
+            waiting.add(poller);
+        }
+    }
+
+    /** Returns the given deadline, or this timer's if that is running and comes first. */
+    long earlierOf(long otherNanos) {
+        return !waiting.isEmpty() && deadlineNanos - otherNanos < 0 ? deadlineNanos : otherNanos;
+    }
+
+    void activateIfDue(long nowNanos) {
+        while (!waiting.isEmpty() && nowNanos - deadlineNanos >= 0) {
+            waiting.removeLast().activate();
+        }
+    }
+}

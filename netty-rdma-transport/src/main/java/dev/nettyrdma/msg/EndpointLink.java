@@ -1,0 +1,33 @@
+package dev.nettyrdma.msg;
+
+import dev.nettyrdma.provider.FabricProvider;
+import dev.nettyrdma.stream.Hello;
+import dev.nettyrdma.stream.Link;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A {@link Link} as the code that connects sees it: one that is set up through a connected endpoint. The frames may then
+ * travel on that endpoint, or on another. The outcome of the handshake goes to the link's {@link LinkOwner}.
+ */
+public interface EndpointLink extends Link {
+    /** Returns the provider that carries the frames. */
+    FabricProvider provider();
+
+    /** Starts the client's side of the handshake. The link adds whatever the peer must know of it to the hello. */
+    void connect(InetSocketAddress remote, Hello hello) throws IOException;
+
+    /** Answers the client whose request the endpoint was opened for. */
+    void accept(Hello answer) throws IOException;
+
+    /** Returns the connected endpoint's own address, or null if the provider cannot say yet. */
+    @Nullable
+    InetSocketAddress localAddress();
+
+    /**
+     * Reads the link's queues, where that is worthwhile, before writes are merged into a frame. A merged write succeeds
+     * before it is sent, so it should not be taken if the peer is known to have gone.
+     */
+    void pollBeforeMerging();
+}

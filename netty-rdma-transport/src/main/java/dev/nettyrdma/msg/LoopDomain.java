@@ -1,0 +1,317 @@
+package dev.nettyrdma.msg;
+
+import dev.nettyrdma.fabric.Domain;
+import dev.nettyrdma.fabric.EventQueue;
+import dev.nettyrdma.fabric.Fabric;
+import dev.nettyrdma.fabric.FabricException;
+import dev.nettyrdma.fabric.Gather;
+import dev.nettyrdma.fabric.Info;
+import dev.nettyrdma.fabric.RemoteAccess;
+import dev.nettyrdma.fabric.Rollback;
+import dev.nettyrdma.loop.Engine;
+import dev.nettyrdma.loop.LoopResource;
+import dev.nettyrdma.loop.Poller;
+import dev.nettyrdma.memory.Budget.Claim;
+import dev.nettyrdma.memory.Pool;
+import dev.nettyrdma.memory.RegisteredMemory;
+import dev.nettyrdma.memory.Slab;
+import dev.nettyrdma.memory.SpareBuffer;
+import dev.nettyrdma.provider.Diagnosis;
+import dev.nettyrdma.provider.MsgProvider;
+import dev.nettyrdma.stream.Geometry;
+import dev.nettyrdma.stream.Stream;
+import io.netty.buffer.ByteBuf;
+import java.io.IOException;
+import java.net.SocketException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** What one loop has open on one device: the domain, its queues, and the memory registered in it. */
+public final class LoopDomain implements LoopResource {
+    public static final int SMALL = 0;
+    public static final int LARGE = 1;
+
+    private static final int EVENT_BATCH = 64;
+    private static final int IDLE_TRIMS = 2;
+
+    private static final long STALE_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+
+    /** Something that another package keeps in this domain, such as a region's registration, and that cannot outlive it. */
+    public interface Dependent {
+        /** Gives back what is idle, as {@link LoopResource#trim} does. */
+        void trim();
+
+        /** Frees everything, because the domain is about to close. */
+        void onDomainClosing();
+    }
+
+    final MsgProvider provider;
+    final EventQueue events;
+    final Poller eventPoller;
+    final CompletionQueues completions;
+
+    final LinkTable links = new LinkTable();
+    final Pool pool;
+    final Gather gather = new Gather();
+
+    private final Engine engine;
+    private final Domain domain;
+    private final Registrations registrations;
+    private final RemoteAccess remoteAccess = new RemoteAccess();
+    private final Set<Dependent> dependents = new HashSet<>();
+    private final boolean usesVirtualAddresses;
+    private final int maxMessageSize;
+
+    private final String name;
+    private final Fabric fabric;
+    private final List<MsgLink> broken = new ArrayList<>();
+
+    /** The loop, and each helper thread that is opening an endpoint here. The last one closes the domain. */
+    private final AtomicInteger holders = new AtomicInteger(1);
+
+    private int idleTrims;
+    private boolean failed;
+
+    private LoopDomain(
+            Engine engine,
+            MsgProvider provider,
+            String name,
+            Info info,
+            Fabric fabric,
+            Domain domain,
+            EventQueue events) {
+        this.engine = engine;
+        this.provider = provider;
+        this.name = name;
+        this.fabric = fabric;
+        this.domain = domain;
+        this.events = events;
+        usesVirtualAddresses = info.usesVirtualAddresses();
+        maxMessageSize = info.maxMessageSize();
+        registrations = new Registrations(domain, info.needsRegistration(), engine.counters());
+        Geometry geometry = provider.geometry();
+        int[] chunkSizes = {geometry.smallSlotSize(), geometry.largeSlotSize()};
+        pool = RegisteredMemory.get().newDevicePool(chunkSizes, engine.executor(), registrations);
+        completions = new CompletionQueues(engine, domain, registrations.pins(), links, this::fail);
+        eventPoller = new Events(engine, events);
+    }
+
+    /** Returns the loop's domain that can serve an endpoint of this description, and opens it if the loop has none. */
+    public static LoopDomain findOrOpen(Engine engine, MsgProvider provider, Info info) throws IOException {
+        engine.enterUse();
+        String name = provider.domainName(info);
+        for (LoopDomain domain : engine.resources(LoopDomain.class)) {
+            if (!domain.failed && domain.provider == provider && domain.name.equals(name)) {
+                domain.idleTrims = 0;
+                return domain;
+            }
+        }
+        LoopDomain domain = open(engine, provider, name, info);
+        engine.addResource(domain);
+        return domain;
+    }
+
+    private static LoopDomain open(Engine engine, MsgProvider provider, String name, Info info) throws IOException {
+        try (Rollback rollback = new Rollback()) {
+            Fabric fabric = rollback.add(Fabric.open(info));
+            Domain domain = rollback.add(fabric.openDomain(info));
+            EventQueue events = rollback.add(fabric.openEventQueue());
+            LoopDomain opened = new LoopDomain(engine, provider, name, info, fabric, domain, events);
+            opened.eventPoller.start();
+            return rollback.commit(opened);
+        }
+    }
+
+    public Engine engine() {
+        return engine;
+    }
+
+    /** Returns libfabric's domain, in which endpoints are opened and regions are registered. */
+    public Domain domain() {
+        return domain;
+    }
+
+    /** Returns the pool of the {@link #SMALL} and {@link #LARGE} buffers, which are registered in this domain. */
+    public Pool pool() {
+        return pool;
+    }
+
+    /** Returns the description of the next one-sided operation. The loop's links share it. */
+    public RemoteAccess remoteAccess() {
+        return remoteAccess;
+    }
+
+    /** Tells whether the device needs its memory registered and pinned, which counts against the memlock limit. */
+    public boolean pinsMemory() {
+        return registrations.pins();
+    }
+
+    /** Tells whether a peer names a place in a region by its virtual address, and not by its offset. */
+    public boolean usesVirtualAddresses() {
+        return usesVirtualAddresses;
+    }
+
+    /** Returns the most bytes that one operation can move. */
+    public int maxMessageSize() {
+        return maxMessageSize;
+    }
+
+    public void add(Dependent dependent) {
+        dependents.add(dependent);
+    }
+
+    public void remove(Dependent dependent) {
+        dependents.remove(dependent);
+    }
+
+    /** Fails if another connection would not fit. A rejection can give its reason only before an endpoint is opened. */
+    public void checkRoom() throws IOException {
+        completions.reserve().release();
+        List<ByteBuf> buffers = new ArrayList<>();
+        try {
+            while (buffers.size() < Stream.MIN_BUFFERS) {
+                ByteBuf buffer = pool.takeBuffer(SMALL, Claim.ESSENTIAL);
+                if (buffer == null) {
+                    throw outOfMemory();
+                }
+                buffers.add(buffer);
+            }
+        } finally {
+            buffers.forEach(ByteBuf::release);
+        }
+    }
+
+    /** Returns the descriptor with which the device can reach a buffer, or {@link Pool.Registrar#REFUSED}. */
+    public long register(ByteBuf buffer) {
+        // Other memory can be freed and mapped anew unseen, so it is never registered.
+        Slab slab = RegisteredMemory.get().slabOf(buffer);
+        return slab == null ? Pool.Registrar.REFUSED : registrations.register(slab, Claim.OPTIONAL);
+    }
+
+    public SpareBuffer reserveSpare() throws IOException {
+        SpareBuffer spare = SpareBuffer.reserve(pool);
+        if (spare == null) {
+            throw outOfMemory();
+        }
+        return spare;
+    }
+
+    public IOException outOfMemory() {
+        return new SocketException(
+                "no registered memory is left for another connection: " + registrations.explainShortage());
+    }
+
+    public boolean hasFailed() {
+        return failed;
+    }
+
+    /** A queue is broken, which takes its endpoints with it. New connections get a new domain. */
+    private void fail(IOException error) {
+        failed = true;
+        links.all().forEach(link -> link.breakWith(Diagnosis.ofQueueFailure(error)));
+    }
+
+    /** The device is gone. If one of its name comes back, it needs a new domain. */
+    void retire() {
+        failed = true;
+    }
+
+    @Override
+    public void activateQueues() {
+        eventPoller.activate();
+        completions.activate();
+    }
+
+    /** Reads every queue until it is empty. On tcp, reading either kind can fill the other. */
+    @Override
+    public void drainQueues() {
+        do {
+            completions.drain();
+        } while (eventPoller.drain() > 0);
+    }
+
+    /** Reads the queues now if the loop has not done so for a millisecond. */
+    void drainIfStale() {
+        engine.drainIfStale(this, STALE_NANOS);
+    }
+
+    void onBroken(MsgLink link) {
+        if (broken.isEmpty()) {
+            engine.afterPolling(this::reportBrokenLinks);
+        }
+        broken.add(link);
+    }
+
+    /** An error can overtake the last frames, and the event that explains it, so those are fetched first. */
+    private void reportBrokenLinks() {
+        drainQueues();
+        List<MsgLink> settled = List.copyOf(broken);
+        broken.clear();
+        settled.forEach(MsgLink::reportBreak);
+    }
+
+    /** Gives back what is idle. Returns true if that was everything, and the domain is closed. */
+    @Override
+    public boolean trim() {
+        idleTrims = links.isEmpty() && holders.get() == 1 ? idleTrims + 1 : 0;
+        if (idleTrims >= IDLE_TRIMS) {
+            dispose();
+            return true;
+        }
+        List.copyOf(dependents).forEach(Dependent::trim);
+        pool.trim();
+        registrations.trim();
+        completions.trim();
+        return false;
+    }
+
+    public void hold() {
+        holders.incrementAndGet();
+    }
+
+    public void letGo() {
+        if (holders.decrementAndGet() == 0) {
+            domain.close();
+            fabric.close();
+        }
+    }
+
+    /** Every link must be closed. Buffers that the application still has stay valid. */
+    @Override
+    public void dispose() {
+        failed = true;
+        List.copyOf(dependents).forEach(Dependent::onDomainClosing);
+        completions.close();
+        eventPoller.close();
+        registrations.close();
+        pool.disown();
+        letGo();
+    }
+
+    private final class Events extends Poller {
+        Events(Engine engine, EventQueue queue) {
+            super(engine, queue, engine.eventQueues());
+        }
+
+        @Override
+        protected int read() throws FabricException {
+            int count = 0;
+            while (count < EVENT_BATCH && events.read(links)) {
+                count++;
+            }
+            if (provider.eventReadsMoveData()) {
+                completions.activate();
+            }
+            return count;
+        }
+
+        @Override
+        protected void onFailure(IOException error) {
+            fail(error);
+        }
+    }
+}

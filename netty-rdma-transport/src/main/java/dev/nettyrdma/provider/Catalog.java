@@ -1,0 +1,123 @@
+package dev.nettyrdma.provider;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.nettyrdma.fabric.FabricException;
+import dev.nettyrdma.fabric.Info;
+import dev.nettyrdma.fabric.Library;
+import dev.nettyrdma.loop.Counter;
+import dev.nettyrdma.loop.HelperThreads;
+import java.io.IOException;
+import java.net.SocketException;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Knows which providers this machine has. Finding out blocks, so a helper thread does it and the answers are kept: a yes
+ * for good, and a no for ten seconds, since a device may appear later. Any thread may call these methods.
+ */
+public final class Catalog {
+    private static final long ABSENCE_NANOS = TimeUnit.SECONDS.toNanos(10);
+    private static final Map<FabricProvider, Entry> ENTRIES = new ConcurrentHashMap<>();
+
+    /** One answer: the provider's description, or else the reason why there is none. */
+    private record Entry(@Nullable Info template, String absence, long foundNanos) {
+        static Entry absent(@Nullable String reason) {
+            return new Entry(null, String.valueOf(reason), System.nanoTime());
+        }
+
+        boolean isCurrent() {
+            return template != null || System.nanoTime() - foundNanos < ABSENCE_NANOS;
+        }
+    }
+
+    private Catalog() {}
+
+    private static boolean hasCurrentAnswer(FabricProvider provider) {
+        Entry entry = ENTRIES.get(provider);
+        return entry != null && entry.isCurrent();
+    }
+
+    /** Tells, without blocking, whether the provider was there when last looked for. Kernel sockets always are. */
+    public static boolean has(Provider provider) {
+        if (!(provider instanceof FabricProvider fabric)) {
+            return true;
+        }
+        Entry entry = ENTRIES.get(fabric);
+        return entry != null && entry.template != null;
+    }
+
+    /** Returns the counter of the fallbacks from a provider that has just failed: it is either absent, or was refused. */
+    public static Counter fallbackFrom(Provider provider) {
+        return has(provider) ? Counter.FALLBACKS_REFUSED : Counter.FALLBACKS_ABSENT;
+    }
+
+    /** Looks up these providers and those that they connect over. The result is done at once if all are known. */
+    public static CompletableFuture<Void> prepare(List<Provider> listed) {
+        List<FabricProvider> unknown = listed.stream()
+                .filter(FabricProvider.class::isInstance)
+                .map(FabricProvider.class::cast)
+                .flatMap(provider -> Stream.of(provider, provider.connectsOver()))
+                .filter(provider -> !hasCurrentAnswer(provider))
+                .toList();
+        return unknown.isEmpty()
+                ? CompletableFuture.completedFuture(null)
+                : CompletableFuture.runAsync(() -> unknown.forEach(Catalog::whyAbsent), HelperThreads.EXECUTOR);
+    }
+
+    /** Returns why a provider cannot be used here, or null if it can. This blocks unless the answer is at hand. */
+    public static @Nullable String whyAbsent(FabricProvider provider) {
+        if (!hasCurrentAnswer(provider)) {
+            refresh(provider);
+        }
+        Entry entry = requireNonNull(ENTRIES.get(provider));
+        return entry.template == null ? entry.absence : null;
+    }
+
+    /** Fails with the reason unless the provider is there. This does not block once {@link #prepare} is done. */
+    public static void require(FabricProvider provider) throws IOException {
+        template(provider).close();
+    }
+
+    /**
+     * Returns a description of the provider that is tied to no address, for the caller to adjust and close. It comes from
+     * the last answer, however old, so this does not block once {@link #prepare} is done.
+     *
+     * @throws IOException with the reason and the remedy, if the provider is not there
+     */
+    public static Info template(FabricProvider provider) throws IOException {
+        if (!ENTRIES.containsKey(provider)) {
+            refresh(provider);
+        }
+        Entry entry = requireNonNull(ENTRIES.get(provider));
+        if (entry.template == null) {
+            throw new SocketException(entry.absence);
+        }
+        return entry.template.copy();
+    }
+
+    private static synchronized void refresh(FabricProvider provider) {
+        if (!hasCurrentAnswer(provider)) {
+            ENTRIES.put(provider, lookUp(provider));
+        }
+    }
+
+    private static Entry lookUp(FabricProvider provider) {
+        LinkageError failure = Library.failure();
+        if (failure != null) {
+            return Entry.absent(failure.getMessage());
+        }
+        try {
+            return new Entry(provider.discover(), "", 0);
+        } catch (FabricException e) {
+            return Entry.absent(e.getMessage() + "; " + OpenFiles.suspectBefore(Diagnosis.ofAbsence(provider)));
+        } catch (IOException e) {
+            return Entry.absent(e.getMessage());
+        }
+    }
+}

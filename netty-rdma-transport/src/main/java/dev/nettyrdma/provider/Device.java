@@ -1,0 +1,89 @@
+package dev.nettyrdma.provider;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** An RDMA device as the kernel describes it. */
+public record Device(String name, List<Port> ports) {
+    private static final Path SYSFS = Path.of("/sys/class/infiniband");
+    private static final String UNKNOWN = "unknown";
+
+    /** A port, with its state ({@code ACTIVE}, {@code DOWN}) and link layer ({@code InfiniBand}, {@code Ethernet}). */
+    public record Port(String number, String state, String linkLayer, List<String> interfaces) {
+        /** Returns the addresses that a peer could use, IPv4 first. */
+        public List<InetAddress> addresses() {
+            return interfaces.stream()
+                    .flatMap(Device::addressesOf)
+                    .filter(address -> !address.isLinkLocalAddress() && !address.isLoopbackAddress())
+                    .sorted(Comparator.comparing(address -> address.getAddress().length))
+                    .toList();
+        }
+
+        public boolean isActive() {
+            return state.equals("ACTIVE");
+        }
+    }
+
+    public static List<Device> all() {
+        return list(SYSFS).stream()
+                .map(device -> new Device(
+                        device.getFileName().toString(),
+                        list(device.resolve("ports")).stream().map(Device::port).toList()))
+                .toList();
+    }
+
+    private static Port port(Path directory) {
+        String state = read(directory.resolve("state")); // "4: ACTIVE"
+        return new Port(
+                directory.getFileName().toString(),
+                state.substring(state.indexOf(' ') + 1),
+                read(directory.resolve("link_layer")),
+                interfacesOf(directory));
+    }
+
+    /** A RoCE port names its interfaces, VLANs too, beside its GIDs. IPoIB's hang off the same PCI device. */
+    private static List<String> interfacesOf(Path port) {
+        List<String> roce = list(port.resolve("gid_attrs/ndevs")).stream()
+                .map(Device::read)
+                .filter(name -> !name.equals(UNKNOWN))
+                .distinct()
+                .toList();
+        return !roce.isEmpty()
+                ? roce
+                : list(port.resolve("../../device/net")).stream()
+                        .map(path -> path.getFileName().toString())
+                        .toList();
+    }
+
+    private static Stream<InetAddress> addressesOf(String interfaceName) {
+        try {
+            NetworkInterface found = NetworkInterface.getByName(interfaceName);
+            return found == null ? Stream.empty() : found.inetAddresses();
+        } catch (SocketException e) {
+            return Stream.empty();
+        }
+    }
+
+    private static List<Path> list(Path directory) {
+        try (Stream<Path> entries = Files.list(directory)) {
+            return entries.sorted().toList();
+        } catch (IOException e) {
+            return List.of();
+        }
+    }
+
+    private static String read(Path file) {
+        try {
+            return Files.readString(file).strip();
+        } catch (IOException e) {
+            return UNKNOWN;
+        }
+    }
+}

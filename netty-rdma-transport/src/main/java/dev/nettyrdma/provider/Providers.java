@@ -1,0 +1,68 @@
+package dev.nettyrdma.provider;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lists every {@link Provider}, and parses the lists that users write. To add a provider, write its class and add it to
+ * {@link #ALL}. The settings, the statistics and the meters all follow from that list.
+ */
+public final class Providers {
+    public static final MsgProvider VERBS = new VerbsProvider();
+    public static final MsgProvider TCP = new TcpProvider();
+    public static final SocketProvider SOCKET = new SocketProvider();
+
+    /** Every provider, in the order in which messages name them. */
+    public static final List<Provider> ALL =
+            List.of(VERBS, TCP, SOCKET, new ShmProvider(), new EfaProvider(), new RxmProvider());
+
+    private Providers() {}
+
+    /**
+     * Parses a list such as {@code verbs,tcp} or {@code Verbs, TCP}.
+     *
+     * @param setting where the text comes from, for the message of an error
+     * @throws IllegalArgumentException if a name is unknown, or the providers cannot listen on one port together
+     */
+    public static List<Provider> parseList(String setting, String text) {
+        List<Provider> providers = Arrays.stream(text.toLowerCase(Locale.ROOT).split("[,\\s\\u00A0\"'\\[\\]]+"))
+                .filter(name -> !name.isEmpty())
+                .map(name -> parse(setting, name))
+                .distinct()
+                .toList();
+        if (providers.isEmpty()) {
+            throw new IllegalArgumentException(setting + ": list at least one of " + ALL);
+        }
+        if (providers.contains(TCP) && providers.contains(SOCKET)) {
+            throw new IllegalArgumentException(setting + ": tcp and socket want the same TCP port; list one of them");
+        }
+        if (providers.contains(SOCKET) && providers.stream().anyMatch(RdmProvider.class::isInstance)) {
+            throw new IllegalArgumentException(
+                    setting
+                            + ": shm, efa and rxm set their connections up over tcp, which wants the same TCP port as socket; leave socket out");
+        }
+        return providers;
+    }
+
+    private static Provider parse(String setting, String name) {
+        if (name.equals("udp")) {
+            return TCP; // A datagram channel uses udp wherever a stream would use tcp, so either name may be listed.
+        }
+        return ALL.stream()
+                .filter(provider -> provider.name().equals(name))
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException(setting + ": '" + name + "' is not one of " + ALL));
+    }
+
+    /** Returns the provider that a handshake names by this code, or null if this version knows of none. */
+    public static @Nullable RdmProvider withOfferCode(int code) {
+        for (Provider provider : ALL) {
+            if (provider instanceof RdmProvider rdm && rdm.offerCode() == code) {
+                return rdm;
+            }
+        }
+        return null;
+    }
+}

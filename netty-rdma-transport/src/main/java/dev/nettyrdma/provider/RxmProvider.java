@@ -1,0 +1,40 @@
+package dev.nettyrdma.provider;
+
+import dev.nettyrdma.fabric.Info;
+import dev.nettyrdma.fabric.Library;
+import java.io.IOException;
+
+/** libfabric's reliable datagrams on top of verbs. */
+final class RxmProvider extends RdmProvider {
+    private static final int OFFER_CODE = 3;
+
+    /** For a larger message, rxm gives the peer a key to the sender's memory. {@link Library} fixes this size. */
+    private static final int FRAME_SIZE = 16 << 10;
+
+    private static final int IN_PLACE_THRESHOLD = 2 << 10;
+
+    RxmProvider() {
+        super("rxm", "verbs;ofi_rxm", OFFER_CODE, FRAME_SIZE, IN_PLACE_THRESHOLD);
+    }
+
+    @Override
+    public <T> T openEndpoint(Info info, EndpointOpener<T> opener) throws IOException {
+        return opener.open(new RxmHooks());
+    }
+
+    /** The source is the sender's own claim, and can be another peer's once the sender has gone. */
+    @Override
+    public boolean reportsTrueSender() {
+        return false;
+    }
+
+    @Override
+    public boolean usesVerbsDevice() {
+        return true;
+    }
+
+    @Override
+    String whyMissing() {
+        return DeviceDiagnosis.whyNoUsableDevice();
+    }
+}

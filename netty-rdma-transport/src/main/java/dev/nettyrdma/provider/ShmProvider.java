@@ -1,0 +1,68 @@
+package dev.nettyrdma.provider;
+
+import dev.nettyrdma.fabric.Info;
+import dev.nettyrdma.fabric.Library;
+import dev.nettyrdma.fabric.ShmSignals;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/** Shared memory between the processes of one host. Each endpoint is a file in the {@link ShmDirectory}. */
+final class ShmProvider extends RdmProvider {
+    private static final int OFFER_CODE = 1;
+
+    /** A larger message would make every peer of the endpoint wait for the slowest. */
+    private static final int FRAME_SIZE = 4 << 10;
+
+    /** Every buffer is copied, because a copy into a frame that stays in the cache costs less than a completion. */
+    private static final int IN_PLACE_THRESHOLD = Integer.MAX_VALUE;
+
+    ShmProvider() {
+        super("shm", "shm", OFFER_CODE, FRAME_SIZE, IN_PLACE_THRESHOLD);
+    }
+
+    /** Also protects the JVM's signal handlers, and arranges for this process's and dead processes' files to go. */
+    @Override
+    Info discover() throws IOException {
+        Info template = super.discover();
+        try (Info info = template.copy()) {
+            OpenFiles.withSpare(() -> {
+                ShmSignals.disarm(info.sourceName(ShmDirectory.newName()));
+                return info;
+            });
+        } catch (IOException e) {
+            template.close();
+            throw e;
+        }
+        ShmHooks.deleteFilesAtExit();
+        ShmDirectory.deleteStaleFiles();
+        return template;
+    }
+
+    /** libfabric 2.6 crashes if it runs out of descriptors while it makes the endpoint's file. */
+    @Override
+    public <T> T openEndpoint(Info info, EndpointOpener<T> opener) throws IOException {
+        return OpenFiles.withSpare(() -> {
+            String name = ShmDirectory.newName();
+            info.sourceName(name);
+            return opener.open(new ShmHooks(name));
+        });
+    }
+
+    @Override
+    public @Nullable String whyUnreachable(byte[] peerName, int version) {
+        return version != Library.versionCode()
+                ? "the peer has another libfabric version, whose shm files differ"
+                : ShmDirectory.whyUnusable(peerName);
+    }
+
+    @Override
+    public boolean canBeBlockedByDeadPeer() {
+        return true;
+    }
+
+    @Override
+    String whyMissing() {
+        return "/dev/shm has less than 16 MiB free for each core (docker run --shm-size), or this libfabric was built without shm. "
+                + Diagnosis.MORE;
+    }
+}

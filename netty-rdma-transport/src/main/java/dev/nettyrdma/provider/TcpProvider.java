@@ -1,0 +1,53 @@
+package dev.nettyrdma.provider;
+
+import dev.nettyrdma.fabric.Info;
+import dev.nettyrdma.stream.Geometry;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import org.jspecify.annotations.Nullable;
+
+/** libfabric's emulation over kernel TCP. It runs the same protocol as verbs on machines that have no RDMA device. */
+final class TcpProvider extends MsgProvider {
+    /** Each frame costs system calls here, and a larger slot pins no memory. */
+    private static final int LARGE_SLOT_PAYLOAD = 512 << 10;
+
+    /** A send is a system call, so copying several buffers into one frame pays up to a larger size than on verbs. */
+    private static final int IN_PLACE_THRESHOLD = (64 << 10) + 1;
+
+    TcpProvider() {
+        super("tcp", Geometry.growingTo(LARGE_SLOT_PAYLOAD), IN_PLACE_THRESHOLD);
+    }
+
+    @Override
+    public Info route(@Nullable InetSocketAddress local, InetSocketAddress remote) throws IOException {
+        InetSocketAddress source = local == null ? null : Routes.inFamilyOf(remote, local);
+        return Catalog.template(this).source(source).destination(remote);
+    }
+
+    /** Any domain serves any interface, so a loop needs only one. */
+    @Override
+    public String domainName(Info endpoint) {
+        return "";
+    }
+
+    /** From 2.6, one progress engine serves both kinds of queue. */
+    @Override
+    public boolean eventReadsMoveData() {
+        return true;
+    }
+
+    @Override
+    public boolean requestsNameLocalAddress() {
+        return false;
+    }
+
+    @Override
+    public boolean waitsOnAcceptedSockets() {
+        return true;
+    }
+
+    @Override
+    String whyNoEndpoints() {
+        return "it offers no connected endpoints here; bring up a network interface. " + Diagnosis.MORE;
+    }
+}

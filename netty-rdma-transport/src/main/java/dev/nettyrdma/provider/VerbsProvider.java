@@ -1,0 +1,97 @@
+package dev.nettyrdma.provider;
+
+import dev.nettyrdma.fabric.FabricException;
+import dev.nettyrdma.fabric.Info;
+import dev.nettyrdma.stream.Geometry;
+import java.io.IOException;
+import java.net.BindException;
+import java.net.ConnectException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import org.jspecify.annotations.Nullable;
+
+/** InfiniBand, RoCE and iWARP, through reliable connected queue pairs. */
+final class VerbsProvider extends MsgProvider {
+    private static final int IN_PLACE_THRESHOLD = 8 << 10;
+
+    VerbsProvider() {
+        super("verbs", Geometry.DEFAULT, IN_PLACE_THRESHOLD);
+    }
+
+    /** The RDMA connection manager has ports of its own, except on iWARP. */
+    @Override
+    public boolean usesTcpPorts() {
+        return false;
+    }
+
+    /**
+     * Finds the device from the source address, which the kernel's routing table gives. Given the destination,
+     * {@code fi_getinfo} would resolve it for up to 2 s, and on 2.6 under a lock that listeners need.
+     */
+    @Override
+    public Info route(@Nullable InetSocketAddress local, InetSocketAddress remote) throws IOException {
+        Catalog.require(this);
+        if (remote.getAddress().isLoopbackAddress()) {
+            throw new ConnectException(DeviceDiagnosis.LOOPBACK);
+        }
+        InetAddress source =
+                local == null || local.getAddress().isAnyLocalAddress() ? Routes.sourceFor(remote) : local.getAddress();
+        try (Info hints = hints().source(new InetSocketAddress(source, 0))) {
+            return hints.resolve()
+                    .source(new InetSocketAddress(source, local == null ? 0 : local.getPort()))
+                    .destination(remote);
+        } catch (FabricException e) {
+            throw new ConnectException(e.getMessage() + "; "
+                    + OpenFiles.suspectBefore("the local address " + DeviceDiagnosis.notOnDevice(source)));
+        }
+    }
+
+    /** Up to 2 s: {@code fi_getinfo} looks at every device, and 1.17 resolves the route in {@code fi_endpoint}. */
+    @Override
+    public boolean blocksWhileConnecting() {
+        return true;
+    }
+
+    @Override
+    public void checkListenAddress(InetAddress address) throws BindException {
+        if (address.isLoopbackAddress()) {
+            throw new BindException(DeviceDiagnosis.LOOPBACK);
+        }
+    }
+
+    @Override
+    public Info allowBothIpVersions(Info listener) {
+        return listener.anyAddressFamily();
+    }
+
+    @Override
+    public IOException explainBindFailure(FabricException error, InetAddress address) {
+        return Diagnosis.ofBind(error, () -> OpenFiles.suspectBefore(DeviceDiagnosis.notOnDevice(address)));
+    }
+
+    @Override
+    public String trafficClassWarning() {
+        return "IP_TOS has no effect on verbs, where libfabric cannot set a traffic class. Set the default of the"
+                + " device with cma_roce_tos.";
+    }
+
+    @Override
+    public boolean usesVerbsDevice() {
+        return true;
+    }
+
+    @Override
+    String whyMissing() {
+        return DeviceDiagnosis.whyNoUsableDevice();
+    }
+
+    @Override
+    String whyNoEndpoints() {
+        return "no RDMA interface has an IP address; give one an address (on InfiniBand, through IPoIB)";
+    }
+
+    @Override
+    String timeoutAdvice() {
+        return super.timeoutAdvice() + " and that RoCE (UDP port 4791) gets through";
+    }
+}

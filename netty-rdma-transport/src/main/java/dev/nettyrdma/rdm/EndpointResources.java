@@ -1,0 +1,146 @@
+package dev.nettyrdma.rdm;
+
+import dev.nettyrdma.fabric.AddressVector;
+import dev.nettyrdma.fabric.Domain;
+import dev.nettyrdma.fabric.EventQueue;
+import dev.nettyrdma.fabric.Fabric;
+import dev.nettyrdma.fabric.FabricException;
+import dev.nettyrdma.fabric.Info;
+import dev.nettyrdma.fabric.Library;
+import dev.nettyrdma.fabric.Rollback;
+import dev.nettyrdma.fabric.TaggedEndpoint;
+import dev.nettyrdma.fabric.TaggedQueue;
+import dev.nettyrdma.provider.Catalog;
+import dev.nettyrdma.provider.RdmHooks;
+import dev.nettyrdma.provider.RdmProvider;
+import io.netty.util.collection.LongObjectHashMap;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.net.ProtocolException;
+import java.net.SocketException;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The libfabric objects behind an {@link SharedEndpoint}, and the peers that they know. */
+final class EndpointResources {
+    private static final System.Logger LOGGER = System.getLogger(EndpointResources.class.getName());
+
+    /** shm has room for 256. The rest is for connects that are under way when an endpoint fills up. */
+    private static final int MAX_PEERS = Library.UNIVERSE_SIZE;
+
+    private static final int QUEUE_SIZE = 4096;
+
+    final TaggedEndpoint endpoint;
+    final TaggedQueue queue;
+    final byte[] name;
+    final int injectSize;
+    final RdmHooks hooks;
+
+    private final AddressVector addresses;
+    private final EventQueue events;
+    private final Rollback objects = new Rollback();
+    /** A peer is never removed: shm 1.17 would give the next one its stale state. The endpoint is retired instead. */
+    private final Map<ByteBuffer, RdmPeer> byName = new HashMap<>();
+
+    private final LongObjectHashMap<RdmPeer> byAddress = new LongObjectHashMap<>();
+    private boolean spoiled;
+
+    static EndpointResources open(RdmProvider provider) throws IOException {
+        try (Info info = Catalog.template(provider)) {
+            return provider.openEndpoint(info, hooks -> new EndpointResources(info, hooks));
+        }
+    }
+
+    private EndpointResources(Info info, RdmHooks hooks) throws IOException {
+        this.hooks = hooks;
+        try {
+            injectSize = hooks.injectSize(info);
+            Fabric fabric = objects.add(Fabric.open(info));
+            events = objects.add(fabric.openEventQueue());
+            Domain domain = objects.add(fabric.openDomain(info));
+            queue = objects.add(domain.openTaggedQueue(QUEUE_SIZE));
+            addresses = objects.add(domain.openAddressVector(MAX_PEERS));
+            endpoint = objects.add(domain.openTaggedEndpoint(info));
+            endpoint.reportTo(events);
+            start();
+            name = endpoint.name();
+            hooks.afterStart(info, endpoint, queue);
+        } catch (IOException | RuntimeException e) {
+            hooks.close(objects::close);
+            throw e;
+        }
+    }
+
+    private void start() throws FabricException {
+        try {
+            endpoint.start(addresses, queue);
+        } catch (FabricException e) {
+            throw hooks.mustAbandonAfter(e) ? objects.commit(e) : e;
+        }
+    }
+
+    boolean hasRoom() {
+        return !spoiled && byName.size() < MAX_PEERS / 2 && !hasStuckPeer();
+    }
+
+    /** Tells whether some peer has never answered, and the provider says that only a new endpoint could reach it. */
+    private boolean hasStuckPeer() {
+        return byName.entrySet().stream()
+                .anyMatch(known -> known.getValue().hasNeverAnswered()
+                        && hooks.needsNewEndpointFor(known.getKey().array()));
+    }
+
+    /** Fails if the peer is new and the provider lacks the resources for it. */
+    void checkRoomFor(byte[] peerName) throws IOException {
+        if (!byName.containsKey(ByteBuffer.wrap(peerName))) {
+            hooks.checkRoomForNewPeer();
+        }
+    }
+
+    /** Returns the peer of that name, entering it if it is new. */
+    RdmPeer peer(byte[] peerName) throws IOException {
+        RdmPeer peer = byName.get(ByteBuffer.wrap(peerName));
+        if (peer != null) {
+            return peer;
+        }
+        if (peerName.length != name.length) {
+            throw new ProtocolException("the peer's endpoint has a name of another kind than this one's");
+        }
+        if (spoiled || byName.size() == MAX_PEERS) {
+            throw new SocketException("too many new peers at once for one endpoint; connect again");
+        }
+        hooks.beforeInsert(peerName);
+        // A failure in between leaves the flag set, because the provider may have kept half an entry.
+        spoiled = true;
+        peer = new RdmPeer(addresses.insert(peerName));
+        hooks.afterInsert(peerName);
+        spoiled = false;
+        byName.put(ByteBuffer.wrap(peerName), peer);
+        byAddress.put(peer.address, peer);
+        return peer;
+    }
+
+    @Nullable
+    RdmPeer peerAt(long address) {
+        return byAddress.get(address);
+    }
+
+    /** Logs the errors that belong to no operation, such as a greeting to a host that has died. */
+    void logErrors() throws FabricException {
+        while (events.read(
+                (id, error, data) -> LOGGER.log(Level.WARNING, "The provider reports: " + error.getMessage()))) {
+            // The condition reads.
+        }
+    }
+
+    /** The provider touches no buffer after this. */
+    void close() {
+        RdmPeer self = byName.remove(ByteBuffer.wrap(name));
+        if (self != null) {
+            hooks.beforeCloseWithSelf(endpoint, queue, self.address);
+        }
+        hooks.close(objects::close);
+    }
+}

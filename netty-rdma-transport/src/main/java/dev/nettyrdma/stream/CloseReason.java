@@ -1,0 +1,15 @@
+package dev.nettyrdma.stream;
+
+/** How a connection ended. Each reason has a counter of its own. */
+public enum CloseReason {
+    /** Both ends finished in good order. */
+    CLEAN,
+    /** This end cut the connection off, as {@code SO_LINGER=0} or the end of its event loop does. */
+    ABORTED,
+    /** The peer or the network broke the connection off. */
+    RESET,
+    /** The peer fell silent, or did not acknowledge a close in time. */
+    TIMED_OUT,
+    /** The peer sent something that the protocol forbids. */
+    PROTOCOL_ERROR
+}

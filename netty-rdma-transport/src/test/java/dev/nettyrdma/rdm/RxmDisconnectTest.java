@@ -1,0 +1,148 @@
+package dev.nettyrdma.rdm;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.nettyrdma.fabric.FabricException;
+import dev.nettyrdma.fabric.TaggedQueue;
+import dev.nettyrdma.memory.Budget;
+import dev.nettyrdma.memory.RegisteredMemory;
+import dev.nettyrdma.testing.Await;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** One of rxm's own connections ends while messages on it are unread. With rxm's default settings that kills the JVM. */
+@Tag("guest")
+class RxmDisconnectTest {
+    private static final long SEND = 1;
+    private static final long RECEIVE = 2;
+
+    @AutoClose
+    private End sender;
+
+    @AutoClose
+    private End receiver;
+
+    @AutoClose
+    private End bystander;
+
+    /** An endpoint that is read only when told to. Its messages are empty, and known by their tags. */
+    private static final class End implements TaggedQueue.Handler, AutoCloseable {
+        final EndpointResources resources = EndpointResources.open(RdmRig.RXM);
+        final List<Long> received = new ArrayList<>();
+        int unacknowledged;
+
+        End() throws IOException {}
+
+        void expect(int messages) throws FabricException {
+            for (int i = 0; i < messages; i++) {
+                assertThat(resources.endpoint.receive(0, 0, RECEIVE)).isTrue();
+            }
+        }
+
+        boolean trySend(End to, long tag) throws IOException {
+            boolean posted = resources.endpoint.send(0, 0, resources.peer(to.resources.name).address, tag, SEND);
+            unacknowledged += posted ? 1 : 0;
+            return posted;
+        }
+
+        /** Connects, which takes both ends' attention, and sends the tag 0. */
+        void greet(End to) throws Exception {
+            to.expect(1);
+            readUntil("they are connected", () -> trySend(to, 0), this, to);
+            readUntil("the greeting is read", () -> to.received.contains(0L), this, to);
+        }
+
+        @Override
+        public void onCompletion(long context, long length, long tag, long source) {
+            if (context == SEND) {
+                unacknowledged--;
+            } else {
+                received.add(tag);
+            }
+        }
+
+        @Override
+        public void onError(long context, FabricException error) {
+            throw new AssertionError(error);
+        }
+
+        @Override
+        public void close() {
+            resources.close();
+        }
+    }
+
+    private static void readUntil(String what, Callable<Boolean> condition, End... ends) throws Exception {
+        Await.until(what, () -> {
+            if (condition.call()) {
+                return true;
+            }
+            for (End end : ends) {
+                end.resources.queue.read(end);
+            }
+            return false;
+        });
+    }
+
+    /** Two of the messages have a receive waiting, and two have none. */
+    @BeforeEach
+    void leaveFourMessagesUnread() throws Exception {
+        sender = new End();
+        receiver = new End();
+        bystander = new End();
+        sender.greet(receiver);
+        receiver.expect(2);
+        for (long tag : List.of(1L, 2L, 3L, 4L)) {
+            readUntil("there is room", () -> sender.trySend(receiver, tag), sender);
+        }
+        readUntil("the receiver's device has them", () -> sender.unacknowledged == 0, sender);
+    }
+
+    @Test
+    void theReceiverCanClose() throws Exception {
+        receiver.close();
+
+        sender.greet(bystander);
+        assertThat(bystander.received).containsExactly(0L);
+    }
+
+    @Test
+    void anEndpointCanCloseWithMessagesToItselfUnderWay() throws Exception {
+        Budget pinned = RegisteredMemory.get().pinned();
+        long before = pinned.used();
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment message = arena.allocate(16 << 10);
+            for (int round = 0; round < 10; round++) {
+                try (End end = new End()) {
+                    end.greet(end);
+                    long self = end.resources.peer(end.resources.name).address;
+                    for (int i = 0; i < 100; i++) {
+                        end.resources.endpoint.send(message.address(), message.byteSize(), self, 1, SEND);
+                    }
+                    assertThat(pinned.used()).isGreaterThan(before);
+                }
+            }
+        }
+        assertThat(pinned.used()).isLessThanOrEqualTo(before);
+    }
+
+    @Test
+    void theyOutliveTheirSender() throws Exception {
+        sender.close();
+        Await.aMoment();
+
+        receiver.greet(bystander); // A connect has rxm look at its disconnects before its messages.
+        receiver.expect(2);
+
+        readUntil("all are read", () -> receiver.received.size() == 5, receiver);
+        assertThat(receiver.received).containsExactly(0L, 1L, 2L, 3L, 4L);
+    }
+}
