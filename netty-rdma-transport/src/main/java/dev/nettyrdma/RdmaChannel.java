@@ -1,19 +1,17 @@
 package dev.nettyrdma;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.nettyrdma.connect.ConnectRequest;
+import dev.nettyrdma.channel.NettyUnsafe;
+import dev.nettyrdma.channel.OneSidedCalls;
+import dev.nettyrdma.channel.SocketChannelCore;
+import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.rma.Transfer;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.AbstractChannel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelMetadata;
-import io.netty.channel.ChannelOption;
 import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.EventLoop;
-import io.netty.channel.IoRegistration;
-import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.channel.socket.ServerSocketChannel;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.channel.socket.SocketChannelConfig;
@@ -21,8 +19,6 @@ import io.netty.util.concurrent.Future;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
-import java.nio.channels.ClosedChannelException;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
@@ -36,48 +32,26 @@ import org.jspecify.annotations.Nullable;
 public final class RdmaChannel extends AbstractChannel implements SocketChannel {
     private static final ChannelMetadata METADATA = new ChannelMetadata(false, 16);
 
-    private final RdmaChannelConfig config = new RdmaChannelConfig(this);
-    private final ChannelReader reader = new ChannelReader(this, config);
-    private final ChannelOpener opener;
-    private final CompletableFuture<Void> carrierClosed = new CompletableFuture<>();
-
-    private volatile boolean open = true;
-    private volatile boolean active;
-    private volatile boolean outputShutdown;
-    private volatile @Nullable Carrier carrier;
-    private @Nullable ChannelWriter writer;
-    private @Nullable IoRegistration registration;
+    private final SocketChannelCore core = ((Io) super.unsafe()).core;
 
     /** Makes a client channel. */
     public RdmaChannel() {
         super(null);
-        opener = new ChannelOpener(this);
     }
 
-    /** Makes the child for a request, which it accepts when it is registered. */
-    RdmaChannel(RdmaServerChannel parent, ConnectRequest request) {
+    private RdmaChannel(RdmaServerChannel parent) {
         super(parent);
-        opener = new ChannelOpener(this, request);
-        parent.options().forwardIfSet(ChannelOption.SO_RCVBUF, config);
     }
 
-    /** Makes the child for a plain socket. */
-    RdmaChannel(RdmaServerChannel parent, EpollSocketChannel socket) {
-        super(parent);
-        opener = new ChannelOpener(this, socket);
-        parent.options().forwardIfSet(ChannelOption.SO_RCVBUF, config);
-    }
-
-    /** Makes the twin that keeps a connection on its loop while the original is on another. */
-    RdmaChannel(StreamCarrier connection, RdmaChannel original) {
-        super(null);
-        opener = new ChannelOpener(this, connection, original);
+    /** Makes a child of a server channel, and returns its core. */
+    static SocketChannelCore newChild(RdmaServerChannel parent) {
+        return new RdmaChannel(parent).core;
     }
 
     /** Returns the name of the provider that carries this channel, such as {@code "verbs"}, or null before it connects. */
     public @Nullable String provider() {
-        Carrier current = carrier;
-        return current != null ? current.provider() : opener.provider();
+        Provider provider = core.provider();
+        return provider == null ? null : provider.name();
     }
 
     /**
@@ -85,7 +59,7 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
      * this channel only. One-sided access needs the {@code verbs} or the {@code tcp} provider.
      */
     public Future<RdmaRemoteRegion> expose(RdmaRegion region) {
-        return OneSidedCalls.expose(this, region);
+        return OneSidedCalls.expose(core, region.region(), RdmaRemoteRegion::new);
     }
 
     /**
@@ -93,7 +67,7 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
      * future has completed.
      */
     public ChannelFuture readRemote(RdmaRemoteRegion region, long offset, ByteBuf target, int length) {
-        return OneSidedCalls.start(this, promise -> Transfer.read(region.key(), offset, target, length, promise));
+        return OneSidedCalls.start(core, promise -> Transfer.read(region.key(), offset, target, length, promise));
     }
 
     /**
@@ -101,12 +75,12 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
      * are in place, which they also are by the time the peer reads whatever is flushed after this call.
      */
     public ChannelFuture writeRemote(RdmaRemoteRegion region, long offset, ByteBuf source) {
-        return OneSidedCalls.start(this, promise -> Transfer.write(region.key(), offset, source, null, promise));
+        return OneSidedCalls.start(core, promise -> Transfer.write(region.key(), offset, source, null, promise));
     }
 
     /** Writes into the peer's region, then has the peer's pipeline get an {@link RdmaWriteEvent} with this notice. */
     public ChannelFuture writeRemote(RdmaRemoteRegion region, long offset, ByteBuf source, long notice) {
-        return OneSidedCalls.start(this, promise -> Transfer.write(region.key(), offset, source, notice, promise));
+        return OneSidedCalls.start(core, promise -> Transfer.write(region.key(), offset, source, notice, promise));
     }
 
     @Override
@@ -116,7 +90,7 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
 
     @Override
     public SocketChannelConfig config() {
-        return config;
+        return core.config();
     }
 
     @Override
@@ -126,22 +100,22 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
 
     @Override
     public boolean isOpen() {
-        return open;
+        return core.isOpen();
     }
 
     @Override
     public boolean isActive() {
-        return active && open;
+        return core.isActive();
     }
 
     @Override
     public @Nullable InetSocketAddress localAddress() {
-        return opener.localAddress();
+        return core.localAddress();
     }
 
     @Override
     public @Nullable InetSocketAddress remoteAddress() {
-        return opener.remoteAddress();
+        return core.remoteAddress();
     }
 
     @Override
@@ -156,12 +130,12 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
 
     @Override
     public boolean isInputShutdown() {
-        return reader.isInputShutdown() || !open;
+        return core.isInputShutdown();
     }
 
     @Override
     public boolean isOutputShutdown() {
-        return outputShutdown || !open;
+        return core.isOutputShutdown();
     }
 
     @Override
@@ -176,10 +150,7 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
 
     @Override
     public ChannelFuture shutdownInput(ChannelPromise promise) {
-        return HalfCloses.whenActive(this, promise, () -> {
-            reader.shutdownInput(carrier());
-            promise.trySuccess();
-        });
+        return core.shutdownInput(promise);
     }
 
     @Override
@@ -189,10 +160,7 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
 
     @Override
     public ChannelFuture shutdownOutput(ChannelPromise promise) {
-        return HalfCloses.whenActive(this, promise, () -> {
-            io().shortcut.giveUp();
-            requireNonNull(writer).endThen(carrier(), () -> io().shutdownOutput(promise));
-        });
+        return core.shutdownOutput(promise);
     }
 
     @Override
@@ -202,102 +170,27 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
 
     @Override
     public ChannelFuture shutdown(ChannelPromise promise) {
-        return HalfCloses.both(this, promise);
-    }
-
-    @Override
-    protected boolean isCompatible(EventLoop loop) {
-        return RdmaIoHandle.isServedBy(loop);
-    }
-
-    @Override
-    protected AbstractUnsafe newUnsafe() {
-        return new Io();
-    }
-
-    private Io io() {
-        return (Io) super.unsafe();
+        return core.shutdown(promise);
     }
 
     @Override
     public Unsafe unsafe() {
-        return io().shortcut;
-    }
-
-    @Override
-    protected void doRegister(ChannelPromise promise) {
-        io().registerWith(eventLoop(), promise, current -> {
-            registration = current;
-            Carrier old = carrier;
-            if (old == null) {
-                opener.onRegistered(current.attachment(), promise);
-                return;
-            }
-            Carrier resumed = old.resume(eventLoop());
-            carrier = resumed;
-            resumed.configure();
-            resumed.setHeartbeat(io().isClosePending());
-            resumed.notifyLater();
-            promise.setSuccess();
-        });
-    }
-
-    @Override
-    protected void doDeregister() {
-        io().shortcut.giveUp();
-        cancelRegistration();
-        opener.onDeregistered();
-        Carrier current = carrier;
-        if (current != null && writer != null && open) { // A close that is settling still needs its carrier.
-            current.suspend();
-        }
-    }
-
-    private void cancelRegistration() {
-        if (registration != null) {
-            registration.cancel();
-            registration = null;
-        }
-    }
-
-    @Override
-    protected void doBind(SocketAddress address) throws IOException {
-        opener.bind(Addresses.resolved(address));
-    }
-
-    @Override
-    protected void doBeginRead() {
-        Carrier current = carrierIfAny();
-        if (current != null) {
-            reader.beginRead(current);
-        } else {
-            reader.interest().request();
-        }
+        return ((Io) super.unsafe()).core.unsafe();
     }
 
     @Override
     protected Object filterOutboundMessage(Object message) throws IOException {
-        if (writer != null && writer.isEnding()) {
-            throw new ClosedChannelException(); // What Netty says once the half-close has finished.
-        }
-        return ChannelWriter.admit(message);
+        return core.filterOutboundMessage(message);
     }
 
     @Override
     protected void doWrite(ChannelOutboundBuffer outbound) throws IOException {
-        try {
-            requireNonNull(writer).write(carrier());
-        } catch (IOException e) {
-            reader.onWriteFailed(carrier(), e);
-            throw e;
-        }
+        core.doWrite();
     }
 
     @Override
     protected void doShutdownOutput() {
-        outputShutdown = true;
-        requireNonNull(writer).detach();
-        carrier().shutdownOutput();
+        core.doShutdownOutput();
     }
 
     @Override
@@ -306,196 +199,76 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
     }
 
     @Override
+    protected boolean isCompatible(EventLoop loop) {
+        return core.isCompatible(loop);
+    }
+
+    @Override
+    protected void doRegister(ChannelPromise promise) {
+        core.doRegister(promise);
+    }
+
+    @Override
+    protected void doDeregister() {
+        core.doDeregister();
+    }
+
+    @Override
+    protected void doBind(SocketAddress address) throws IOException {
+        core.doBind(address);
+    }
+
+    @Override
+    protected void doBeginRead() {
+        core.doBeginRead();
+    }
+
+    @Override
     protected void doClose() {
-        open = false;
-        if (!isRegistered()) {
-            cancelRegistration(); // Closed in the middle of registering, so Netty will not deregister it.
-        }
-        opener.close();
-        Carrier current = carrier;
-        if (current == null) {
-            carrierClosed.complete(null);
-        } else if (writer != null) {
-            ChannelWriter output = writer;
-            writer = null;
-            output.detach();
-            current.close(() -> carrierClosed.complete(null));
-            output.stopSettling(); // A half-close that was waiting now fails.
-        }
-        io().shortcut.giveUp();
+        core.doClose();
     }
 
-    /** Puts the channel on a carrier. The offset is how much of the stream others have written. */
-    void attach(Carrier attached, long streamOffset) {
-        writer = new ChannelWriter(this, requireNonNull(unsafe().outboundBuffer()), streamOffset);
-        carrier = attached;
+    @Override
+    protected AbstractUnsafe newUnsafe() {
+        return new Io();
     }
 
-    /** The handshake is over. Input, an error, or writes that were flushed early may be waiting. */
-    void activate() {
-        active = true;
-        carrier().notifyLater();
-    }
-
-    void onCarrierChange() {
-        io().shortcut.giveUp();
-        Carrier current = carrier;
-        ChannelWriter output = writer;
-        if (current == null || output == null || !(active || opener.finishAccepting())) {
-            return;
-        }
-        if (isRegistered() && isActive()) {
-            // As on TCP, a request's promise completes before its answer is read; and input outranks a write error.
-            output.completeFinished(current);
-            if (open) {
-                reader.readReady(current);
-            }
-            output.flushInTurn(io().flush);
-        }
-        output.runIfSettled(current);
-    }
-
-    void onAutoReadCleared() {
-        reader.interest().clear(this);
-    }
-
-    void onOptionChanged() {
-        if (carrier != null && isRegistered()) {
-            Runnable configure = () -> {
-                if (isRegistered() && open) {
-                    carrier().configure();
-                }
-            };
-            Loops.withChannel(this, configure, () -> {});
-        }
-    }
-
-    /** Tells whether a frame is open, which small writes can join. */
-    boolean isMerging() {
-        return writer != null && !writer.isWriting() && carrier().isMerging();
-    }
-
-    /** Copies a whole buffer into that frame, or returns false. The outbound buffer must be empty. */
-    boolean merge(ByteBuf buffer) {
-        return writer != null && writer.merge(carrier(), buffer);
-    }
-
-    void writeFlushed() {
-        io().flush.run();
-    }
-
-    boolean isReading() {
-        return reader.interest().isActive();
-    }
-
-    long takenBytes() {
-        return requireNonNull(writer).takenBytes();
-    }
-
-    FlushedWrites flushedWrites() throws ClosedChannelException {
-        return requireNonNull(writer).flushedWrites();
-    }
-
-    Carrier carrier() {
-        return requireNonNull(carrierIfAny());
-    }
-
-    /** A channel that is moving runs its operations on the new loop even before it is registered there. */
-    private @Nullable Carrier carrierIfAny() {
-        Carrier current = carrier;
-        if (!isRegistered()
-                && current != null
-                && current.isOutOfReach()
-                && eventLoop().inEventLoop()) {
-            carrier = current = current.resume(eventLoop());
-        }
-        return current;
-    }
-
-    ChannelOpener opener() {
-        return opener;
-    }
-
-    OptionTable options() {
-        return config.options;
-    }
-
-    /** Closes without going through the pipeline. */
-    void closeQuietly() {
-        io().close();
-    }
-
-    Throwable annotate(Throwable cause, SocketAddress remote) {
-        return io().annotate(cause, remote);
-    }
-
-    private final class Io extends AbstractUnsafe implements RdmaIoHandle {
-        final Runnable flush = super::flush0;
-        final WriteShortcut shortcut = new WriteShortcut(RdmaChannel.this, this);
+    /** Joins the core to the parts of Netty that only a nested class may extend or call. */
+    private final class Io extends AbstractUnsafe implements NettyUnsafe {
+        /** It is made here because Netty's constructor asks for {@link RdmaChannel#unsafe} before the channel's fields are set. */
+        final SocketChannelCore core = new SocketChannelCore(
+                RdmaChannel.this, this, RdmaByteBufAllocator.DEFAULT, () -> new RdmaChannel().core);
 
         @Override
         public void connect(SocketAddress remote, @Nullable SocketAddress local, ChannelPromise promise) {
             if (!promise.isDone() && ensureOpen(promise)) {
-                opener.connect(remote, local, promise);
+                core.connect(remote, local, promise);
             }
-        }
-
-        Throwable annotate(Throwable cause, SocketAddress remote) {
-            return annotateConnectException(cause, remote);
         }
 
         @Override
         protected void flush0() {
-            if (writer != null) {
-                writer.onFlush();
-            }
-            // As with epoll, what is flushed during the handshake waits for its end.
-            if ((active || !opener.isOpening()) && !shortcut.isCompleting()) {
-                super.flush0();
-            }
-        }
-
-        @Override
-        public void close() {
-            close(voidPromise());
-        }
-
-        @Override
-        public void close(ChannelPromise promise) {
-            shortcut.giveUp();
-            if (carrier == null || promise.isVoid()) {
-                super.close(promise);
-            } else if (promise.setUncancellable()) {
-                super.close(voidPromise());
-                closeFuture().addListener(closed -> carrierClosed.thenRun(() -> safeSetSuccess(promise)));
-            }
+            core.flush0();
         }
 
         @Override
         protected @Nullable Executor prepareToClose() {
-            Carrier current = carrierIfAny();
-            ChannelWriter output = writer;
-            if (!isActive() || current == null || output == null || config.getSoLinger() == 0) {
-                return null;
-            }
-            open = false;
-            if (output.end(current) || !isRegistered()) {
-                return null;
-            }
-            current.shutdownInput();
-            return finish -> output.whenSettled(current, finish);
+            return core.prepareToClose();
         }
 
         @Override
-        public boolean isClosePending() {
-            return writer != null && writer.isSettling();
+        public void close(ChannelPromise promise) {
+            core.close(promise, super::close);
         }
 
         @Override
-        public void continueClose() {
-            if (isClosePending()) {
-                onCarrierChange();
-            }
+        public void writeFlushed() {
+            super.flush0();
+        }
+
+        @Override
+        public Throwable annotate(Throwable cause, SocketAddress remote) {
+            return annotateConnectException(cause, remote);
         }
     }
 }

@@ -1,6 +1,7 @@
 package dev.nettyrdma;
 
 import dev.nettyrdma.memory.RegisteredMemory;
+import dev.nettyrdma.option.Durations;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.provider.Providers;
 import java.time.Duration;

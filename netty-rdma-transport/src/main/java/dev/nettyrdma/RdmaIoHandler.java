@@ -1,26 +1,13 @@
 package dev.nettyrdma;
 
+import dev.nettyrdma.channel.TransportIoHandler;
 import dev.nettyrdma.loop.Counters;
-import dev.nettyrdma.loop.Engine;
-import dev.nettyrdma.loop.EpollDelegate;
-import dev.nettyrdma.loop.LoopDriver;
-import io.netty.channel.IoEventLoop;
 import io.netty.channel.IoHandle;
 import io.netty.channel.IoHandler;
 import io.netty.channel.IoHandlerContext;
 import io.netty.channel.IoHandlerFactory;
-import io.netty.channel.IoOps;
 import io.netty.channel.IoRegistration;
-import io.netty.util.concurrent.Future;
 import io.netty.util.concurrent.ThreadAwareExecutor;
-import java.io.IOException;
-import java.util.LinkedHashSet;
-import java.util.List;
-import java.util.Set;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BooleanSupplier;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Polls libfabric's queues for one event loop: {@code new MultiThreadIoEventLoopGroup(RdmaIoHandler.newFactory())}.
@@ -28,23 +15,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RdmaIoHandler implements IoHandler {
 
-    private static final long SHUTDOWN_DRAIN_NANOS = TimeUnit.SECONDS.toNanos(10);
-
-    private final ThreadAwareExecutor executor;
-    private final RdmaConfig config;
-
-    private final EpollDelegate descriptors;
-    private final Engine engine;
-    private final LoopDriver driver;
-    private final Set<Registration> registrations = new LinkedHashSet<>();
+    private final TransportIoHandler handler;
 
     private RdmaIoHandler(ThreadAwareExecutor executor, RdmaConfig config, Counters counters) {
-        this.executor = executor;
-        this.config = config;
-
-        descriptors = new EpollDelegate(executor);
-        engine = new Engine(executor, new Host(), counters);
-        driver = new LoopDriver(engine, descriptors, config.spinTime().toNanos());
+        handler = new TransportIoHandler(
+                executor, config.providerList(), config.spinTime().toNanos(), counters);
     }
 
     /** Returns a factory with the settings that the system properties give. */
@@ -83,132 +58,37 @@ public final class RdmaIoHandler implements IoHandler {
     }
 
     @Override
+    public void initialize() {
+        handler.initialize();
+    }
+
+    @Override
     public int run(IoHandlerContext context) {
-        return driver.run(context);
+        return handler.run(context);
     }
 
     @Override
     public IoRegistration register(IoHandle handle) throws Exception {
-        if (!(handle instanceof RdmaIoHandle own)) {
-            return descriptors.registerChannel(handle);
-        }
-        Registration registration = new Registration(own);
-        registrations.add(registration);
-        own.registered();
-        return registration;
+        return handler.register(handle);
     }
 
     @Override
     public void wakeup() {
-        if (!executor.isExecutorThread(Thread.currentThread())) {
-            descriptors.wakeUp();
-        }
+        handler.wakeup();
     }
 
     @Override
     public boolean isCompatible(Class<? extends IoHandle> handleType) {
-        return RdmaIoHandle.class.isAssignableFrom(handleType) || descriptors.isCompatible(handleType);
-    }
-
-    @Override
-    public void initialize() {
-        descriptors.initialize();
+        return handler.isCompatible(handleType);
     }
 
     @Override
     public void prepareToDestroy() {
-        driver.beginShutdown();
-        List.copyOf(registrations).forEach(registration -> registration.handle.close());
-        // channelInactive is fired by a task, and once this returns the loop may take no more.
-        drainWhile(() -> registrations.stream().anyMatch(registration -> registration.handle.isClosePending()));
-        descriptors.prepareToDestroy();
+        handler.prepareToDestroy();
     }
 
     @Override
     public void destroy() {
-        try {
-            prepareToDestroy(); // Netty skips it if the shutdown came while it ran tasks.
-            engine.shutDown(System.nanoTime() + SHUTDOWN_DRAIN_NANOS);
-            drainWhile(engine::hasParticipants);
-            engine.close();
-        } finally {
-            descriptors.destroy();
-        }
-    }
-
-    private void drainWhile(BooleanSupplier unfinished) {
-        long startNanos = System.nanoTime();
-        while (unfinished.getAsBoolean() && System.nanoTime() - startNanos < SHUTDOWN_DRAIN_NANOS) {
-            driver.turnDuringShutdown(
-                    () -> List.copyOf(registrations).forEach(registration -> registration.handle.continueClose()));
-        }
-    }
-
-    Engine engine() {
-        return engine;
-    }
-
-    RdmaConfig config() {
-        return config;
-    }
-
-    private final class Host implements Engine.Host, RdmaIoHandle {
-        private @Nullable Future<IoRegistration> keepAlive;
-
-        @Override
-        public Engine.Watch watch(int fileDescriptor, Runnable onReadable) throws IOException {
-            return descriptors.watch(fileDescriptor, onReadable);
-        }
-
-        /** An auto-scaling group suspends a loop that has no registration, even while its connections drain. */
-        @Override
-        public void setInUse(boolean inUse) {
-            if (inUse && executor instanceof IoEventLoop loop) {
-                keepAlive = loop.register(this);
-            } else if (keepAlive != null && keepAlive.isSuccess()) {
-                keepAlive.getNow().cancel();
-            }
-        }
-
-        @Override
-        public void close() {
-            // The engine is closed in destroy.
-        }
-    }
-
-    private final class Registration implements IoRegistration {
-        private final RdmaIoHandle handle;
-        private final AtomicBoolean valid = new AtomicBoolean(true);
-
-        Registration(RdmaIoHandle handle) {
-            this.handle = handle;
-        }
-
-        @Override
-        @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"})
-        public <T> T attachment() {
-            return (T) RdmaIoHandler.this;
-        }
-
-        @Override
-        public long submit(IoOps ops) {
-            throw new IllegalArgumentException("RDMA channels take no IoOps");
-        }
-
-        @Override
-        public boolean isValid() {
-            return valid.get();
-        }
-
-        /** Our channels cancel on their loop only. */
-        @Override
-        public boolean cancel() {
-            if (!valid.getAndSet(false)) {
-                return false;
-            }
-            registrations.remove(this);
-            handle.unregistered();
-            return true;
-        }
+        handler.destroy();
     }
 }

@@ -1,21 +1,15 @@
 package dev.nettyrdma;
 
-import dev.nettyrdma.provider.Catalog;
-import dev.nettyrdma.provider.Provider;
+import dev.nettyrdma.channel.ServerChannelCore;
 import io.netty.channel.AbstractServerChannel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.EventLoop;
-import io.netty.channel.IoRegistration;
-import io.netty.channel.RecvByteBufAllocator;
 import io.netty.channel.socket.ServerSocketChannel;
 import io.netty.channel.socket.ServerSocketChannelConfig;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
-import java.nio.channels.AlreadyBoundException;
-import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,31 +17,25 @@ import org.jspecify.annotations.Nullable;
  * provider that can serve its address.
  */
 public final class RdmaServerChannel extends AbstractServerChannel implements ServerSocketChannel {
-    private final RdmaServerChannelConfig config = new RdmaServerChannelConfig(this);
-    private final ReadInterest interest = new ReadInterest();
-    private final CompletableFuture<Void> portFreed = new CompletableFuture<>();
-
-    private volatile boolean open = true;
-    private volatile @Nullable RdmaIoHandler handler;
-    private volatile @Nullable Acceptor acceptor;
-    private @Nullable IoRegistration registration;
+    private final ServerChannelCore core =
+            new ServerChannelCore(this, RdmaByteBufAllocator.DEFAULT, () -> RdmaChannel.newChild(this));
 
     /** Makes a server channel. */
     public RdmaServerChannel() {}
 
     @Override
     public ServerSocketChannelConfig config() {
-        return config;
+        return core.config();
     }
 
     @Override
     public boolean isOpen() {
-        return open;
+        return core.isOpen();
     }
 
     @Override
     public boolean isActive() {
-        return open && acceptor != null;
+        return core.isActive();
     }
 
     @Override
@@ -62,8 +50,7 @@ public final class RdmaServerChannel extends AbstractServerChannel implements Se
 
     @Override
     protected @Nullable SocketAddress localAddress0() {
-        Acceptor current = acceptor;
-        return current == null ? null : current.address();
+        return core.localAddress();
     }
 
     @Override
@@ -71,115 +58,39 @@ public final class RdmaServerChannel extends AbstractServerChannel implements Se
         return bind(address, newPromise());
     }
 
-    /** Netty binds on the loop and at once, so whatever could block there is done first, on another thread. */
     @Override
     public ChannelFuture bind(SocketAddress address, ChannelPromise promise) {
-        RdmaIoHandler current = handler;
-        List<Provider> providers = current == null ? List.of() : config.options.providersOr(current.config());
-        CompletableFuture<Void> prepared = Catalog.prepare(providers);
-        if (prepared.isDone()) {
-            return pipeline().bind(address, promise);
-        }
-        prepared.whenComplete((ignored, error) -> {
-            if (!promise.isDone()) {
-                pipeline().bind(address, promise);
-            }
-        });
-        return promise;
-    }
-
-    @Override
-    protected void doBind(SocketAddress address) throws IOException {
-        RdmaIoHandler current = handler;
-        if (acceptor != null) {
-            throw new AlreadyBoundException();
-        }
-        if (current == null) {
-            throw new IllegalStateException("the channel is not registered to an event loop");
-        }
-        acceptor =
-                new Acceptor(this, current, config.options.providersOr(current.config()), Addresses.resolved(address));
-        if (interest.isActive()) {
-            doBeginRead(); // The read came before the bind.
-        }
+        return core.bind(address, promise);
     }
 
     @Override
     protected boolean isCompatible(EventLoop loop) {
-        return RdmaIoHandle.isServedBy(loop);
+        return core.isCompatible(loop);
     }
 
     @Override
     protected void doRegister(ChannelPromise promise) {
-        ((Io) unsafe()).registerWith(eventLoop(), promise, current -> {
-            registration = current;
-            handler = current.attachment();
-            promise.setSuccess();
-        });
+        core.doRegister(promise);
     }
 
     @Override
     protected void doDeregister() {
-        handler = null;
-        if (registration != null) {
-            registration.cancel();
-            registration = null;
-        }
+        core.doDeregister();
+    }
+
+    @Override
+    protected void doBind(SocketAddress address) throws IOException {
+        core.doBind(address);
     }
 
     @Override
     protected void doBeginRead() {
-        interest.request();
-        Acceptor current = acceptor;
-        if (current != null) {
-            current.request();
-        }
-    }
-
-    /** Fires the children that the pipeline has asked for. */
-    @SuppressWarnings("deprecation") // RecvByteBufAllocator.Handle is still what every channel is given.
-    void acceptReady(Acceptor source) {
-        if (!isReading() || !source.hasNext()) {
-            return;
-        }
-        RecvByteBufAllocator.Handle handle = unsafe().recvBufAllocHandle();
-        handle.reset(config);
-        do {
-            RdmaChannel child = source.next();
-            if (child == null) {
-                break;
-            }
-            handle.incMessagesRead(1);
-            interest.satisfy();
-            pipeline().fireChannelRead(child);
-        } while (open && handle.continueReading());
-        handle.readComplete();
-        pipeline().fireChannelReadComplete();
-        interest.endLoop(config.isAutoRead());
-        if (isReading()) {
-            source.request();
-        }
-    }
-
-    private boolean isReading() {
-        return open && isRegistered() && interest.isActive();
-    }
-
-    OptionTable options() {
-        return config.options;
-    }
-
-    void onAutoReadCleared() {
-        interest.clear(this);
+        core.doBeginRead();
     }
 
     @Override
     protected void doClose() {
-        open = false;
-        Acceptor current = acceptor;
-        if (current != null) {
-            current.close(() -> portFreed.complete(null));
-        }
+        core.doClose();
     }
 
     @Override
@@ -187,26 +98,16 @@ public final class RdmaServerChannel extends AbstractServerChannel implements Se
         return new Io();
     }
 
-    private final class Io extends AbstractUnsafe implements RdmaIoHandle {
+    /** Joins the core to the part of Netty that only a nested class may extend. */
+    private final class Io extends AbstractUnsafe {
         @Override
         public void connect(SocketAddress remote, @Nullable SocketAddress local, ChannelPromise promise) {
             safeSetFailure(promise, new UnsupportedOperationException());
         }
 
         @Override
-        public void close() {
-            close(voidPromise());
-        }
-
-        /** The port stays taken until the children that were fired have reached their loops. */
-        @Override
         public void close(ChannelPromise promise) {
-            if (acceptor == null || promise.isVoid()) {
-                super.close(promise);
-            } else if (promise.setUncancellable()) {
-                super.close(voidPromise());
-                closeFuture().addListener(closed -> portFreed.thenRun(() -> safeSetSuccess(promise)));
-            }
+            core.close(promise, super::close);
         }
     }
 }

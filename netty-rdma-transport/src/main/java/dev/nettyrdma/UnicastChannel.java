@@ -1,5 +1,6 @@
 package dev.nettyrdma;
 
+import dev.nettyrdma.datagram.Multicast;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.socket.DatagramChannel;
@@ -9,13 +10,9 @@ import java.net.NetworkInterface;
 
 /** A {@link DatagramChannel} that refuses multicast. */
 interface UnicastChannel extends DatagramChannel {
-    static UnsupportedOperationException noMulticast() {
-        return new UnsupportedOperationException(
-                "RdmaDatagramChannel has no multicast or broadcast; use EpollDatagramChannel, which can share its loop");
-    }
 
     private static ChannelFuture refuse(ChannelPromise promise) {
-        return promise.setFailure(noMulticast());
+        return promise.setFailure(Multicast.unsupported());
     }
 
     @Override

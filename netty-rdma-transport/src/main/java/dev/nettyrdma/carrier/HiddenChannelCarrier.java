@@ -1,0 +1,95 @@
+package dev.nettyrdma.carrier;
+
+import dev.nettyrdma.option.RdmaChannelConfig;
+import dev.nettyrdma.option.TransportOptions;
+import dev.nettyrdma.provider.Provider;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoop;
+import io.netty.channel.socket.SocketChannel;
+import io.netty.util.concurrent.Future;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** The life cycle that the {@link SocketCarrier} and the {@link RelayCarrier} share: both use a {@link HiddenChannel}. */
+abstract class HiddenChannelCarrier implements Carrier {
+    /** The options that reach the hidden channel, if the application has set them. */
+    private static final List<ChannelOption<?>> FORWARDED = List.of(
+            ChannelOption.SO_RCVBUF,
+            ChannelOption.SO_LINGER,
+            ChannelOption.SO_SNDBUF,
+            ChannelOption.SO_KEEPALIVE,
+            ChannelOption.SO_REUSEADDR,
+            ChannelOption.TCP_NODELAY,
+            ChannelOption.IP_TOS,
+            TransportOptions.LIVENESS_TIMEOUT_MILLIS);
+
+    final HiddenChannel hidden;
+
+    private final Provider provider;
+    private final HiddenChannelInput input;
+    private @Nullable Future<?> periodicNotification;
+
+    /** Takes over a channel that is not registered yet, and adds the last handler to its pipeline. */
+    HiddenChannelCarrier(CarrierOwner owner, SocketChannel channel, Provider provider) {
+        this.provider = provider;
+        hidden = new HiddenChannel(owner, channel);
+        input = new HiddenChannelInput(hidden);
+        configure();
+        channel.pipeline().addLast(input);
+    }
+
+    @Override
+    public final Provider provider() {
+        return provider;
+    }
+
+    @Override
+    public final @Nullable InetSocketAddress localAddress() {
+        return hidden.channel.localAddress();
+    }
+
+    @Override
+    public final CarrierInput input() {
+        return input;
+    }
+
+    @Override
+    public final void configure() {
+        if (hidden.channel.isOpen()) {
+            RdmaChannelConfig config = hidden.owner.config();
+            FORWARDED.forEach(option -> config.options().forwardIfSet(option, hidden.channel.config()));
+            hidden.channel.config().setAllocator(config.getAllocator());
+        }
+    }
+
+    @Override
+    public final void notifyLater() {
+        hidden.notifyLater();
+    }
+
+    /** A loop that is shutting down runs no timers, but then it asks its closing channels by itself. */
+    @Override
+    public final void setNotifyPeriodically(boolean on) {
+        if (periodicNotification != null) {
+            periodicNotification.cancel(false);
+        }
+        EventLoop loop = hidden.owner.eventLoop();
+        periodicNotification = on && !loop.isShuttingDown()
+                ? loop.scheduleAtFixedRate(this::notifyLater, 1, 1, TimeUnit.SECONDS)
+                : null;
+    }
+
+    @Override
+    public final @Nullable IOException failure() {
+        return hidden.failure();
+    }
+
+    @Override
+    public final void close(Runnable onClosed) {
+        input.discard();
+        hidden.calls.run(() -> hidden.channel.close(hidden.newPromise()).addListener(closed -> onClosed.run()));
+    }
+}

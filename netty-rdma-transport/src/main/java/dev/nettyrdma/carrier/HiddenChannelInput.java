@@ -1,0 +1,124 @@
+package dev.nettyrdma.carrier;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.socket.ChannelInputShutdownReadComplete;
+import io.netty.util.ReferenceCountUtil;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Collects what a {@link HiddenChannel} reads, as the last handler of its pipeline. The handler methods run on the hidden
+ * channel's loop and the {@link CarrierInput} methods on the owner's, so all that they share is thread-safe.
+ */
+final class HiddenChannelInput extends ChannelInboundHandlerAdapter implements CarrierInput {
+    private final HiddenChannel hidden;
+
+    /** The buffers that wait for the owner. Anything else among them is a user event. */
+    private final Queue<Object> input = new ConcurrentLinkedQueue<>();
+
+    private final AtomicBoolean readRequested = new AtomicBoolean();
+    private volatile boolean ended;
+    private volatile boolean discarding;
+
+    HiddenChannelInput(HiddenChannel hidden) {
+        this.hidden = hidden;
+    }
+
+    @Override
+    public boolean hasInput() {
+        return !discarding && !input.isEmpty();
+    }
+
+    @Override
+    public @Nullable Object readEvent() {
+        Object oldest = input.peek();
+        return oldest == null || oldest instanceof ByteBuf ? null : input.poll();
+    }
+
+    @Override
+    public @Nullable ByteBuf read() {
+        return input.peek() instanceof ByteBuf ? (ByteBuf) input.poll() : null;
+    }
+
+    @Override
+    public void readInto(ByteBuf target) {
+        while (target.isWritable() && input.peek() instanceof ByteBuf oldest) {
+            target.writeBytes(oldest, Math.min(oldest.readableBytes(), target.writableBytes()));
+            if (!oldest.isReadable()) {
+                input.remove();
+                oldest.release();
+            }
+        }
+    }
+
+    @Override
+    public void requestMore() {
+        if (input.isEmpty() && hidden.owner.isReading() && !readRequested.getAndSet(true)) {
+            try {
+                hidden.channel.read();
+            } catch (RejectedExecutionException e) {
+                // The hidden channel's loop has ended. It closed the channel, which reports the failure.
+            }
+        }
+    }
+
+    /** Keeps reading, so that the peer is not held up by bytes that nobody wants. */
+    @Override
+    public void shutdown() {
+        discard();
+        if (!hidden.channel.eventLoop().isShuttingDown()) {
+            hidden.channel.config().setAutoRead(true);
+        }
+    }
+
+    /** Releases the input that waits, and whatever arrives later. Either loop may call this. */
+    void discard() {
+        discarding = true;
+        for (Object message = input.poll(); message != null; message = input.poll()) {
+            ReferenceCountUtil.release(message);
+        }
+    }
+
+    @Override
+    public boolean hasEnded() {
+        return ended;
+    }
+
+    /** Watches the close future and not {@code channelInactive}, which needs a loop that still takes tasks. */
+    @Override
+    public void handlerAdded(ChannelHandlerContext ctx) {
+        ctx.channel().closeFuture().addListener(closed -> hidden.onClosed());
+    }
+
+    @Override
+    public void channelRead(ChannelHandlerContext ctx, Object message) {
+        input.add(message);
+        if (discarding) {
+            discard();
+        }
+    }
+
+    @Override
+    public void channelReadComplete(ChannelHandlerContext ctx) {
+        readRequested.set(false);
+        hidden.notifyNowOrLater();
+    }
+
+    @Override
+    public void userEventTriggered(ChannelHandlerContext ctx, Object event) {
+        if (event instanceof ChannelInputShutdownReadComplete) {
+            ended = true;
+            hidden.notifyLater();
+        }
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext ctx, Throwable cause) {
+        hidden.fail(cause);
+    }
+}

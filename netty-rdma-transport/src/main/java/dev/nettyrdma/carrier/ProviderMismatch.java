@@ -1,0 +1,91 @@
+package dev.nettyrdma.carrier;
+
+import dev.nettyrdma.stream.Hello;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.epoll.EpollSocketChannel;
+import io.netty.channel.socket.ChannelInputShutdownReadComplete;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.net.SocketException;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/**
+ * Explains what happens when one end lists {@code socket} and the other {@code tcp}. Both use a TCP port, so they connect
+ * and then fail to understand each other. Each handler leaves a plain socket's pipeline when the first real bytes arrive.
+ */
+final class ProviderMismatch {
+    private static final System.Logger LOGGER = System.getLogger(ProviderMismatch.class.getName());
+
+    private ProviderMismatch() {}
+
+    private static void warnOnce(AtomicBoolean warned, String message) {
+        LOGGER.log(warned.getAndSet(true) ? Level.DEBUG : Level.WARNING, message);
+    }
+
+    /** Turns away a client on the {@code tcp} provider, whose request a pipeline would wait on, or take for data. */
+    static final class OnServer extends ChannelInboundHandlerAdapter {
+        private static final AtomicBoolean WARNED = new AtomicBoolean();
+
+        /** The provider's own header, ahead of our hello. */
+        private static final int HEADER_SIZE = 32;
+
+        private static final int MAX_REQUEST_SIZE = HEADER_SIZE + 55;
+
+        @Override
+        public void channelRead(ChannelHandlerContext ctx, Object message) {
+            ByteBuf first = (ByteBuf) message;
+            if (!isProviderRequest(first)) {
+                ctx.pipeline().remove(this);
+                ctx.fireChannelRead(message);
+                return;
+            }
+            first.release();
+            String hint = ctx.channel().remoteAddress()
+                    + " connected with the tcp provider, and this server has socket;" + " list the same one on both";
+            warnOnce(WARNED, hint);
+            ctx.fireExceptionCaught(new SocketException("Connection reset: " + hint));
+        }
+
+        /** The header gives the length of what follows, at offset 2. */
+        private static boolean isProviderRequest(ByteBuf first) {
+            int size = first.readableBytes();
+            return size > HEADER_SIZE
+                    && size <= MAX_REQUEST_SIZE
+                    && first.getShort(first.readerIndex() + 2) == size - HEADER_SIZE
+                    && Hello.isOurs(ByteBufUtil.getBytes(first, first.readerIndex() + HEADER_SIZE, size - HEADER_SIZE));
+        }
+    }
+
+    /** A listener on the {@code tcp} provider hangs up on plain clients without a word. */
+    static final class OnClient extends ChannelInboundHandlerAdapter {
+        private static final AtomicBoolean WARNED = new AtomicBoolean();
+        private static final String HINT =
+                "if it is a netty-rdma server with the tcp provider, list the same one on both";
+
+        @Override
+        public void channelRead(ChannelHandlerContext ctx, Object message) {
+            ctx.pipeline().remove(this);
+            ctx.fireChannelRead(message);
+        }
+
+        @Override
+        public void exceptionCaught(ChannelHandlerContext ctx, Throwable cause) {
+            IOException hinted = new SocketException(cause.getMessage() + " before the server said anything; " + HINT);
+            hinted.initCause(cause);
+            ctx.pipeline().remove(this);
+            ctx.fireExceptionCaught(hinted);
+        }
+
+        @Override
+        public void userEventTriggered(ChannelHandlerContext ctx, Object event) {
+            if (event instanceof ChannelInputShutdownReadComplete
+                    && !((EpollSocketChannel) ctx.channel()).isOutputShutdown()) {
+                warnOnce(WARNED, ctx.channel().remoteAddress() + " closed without saying anything; " + HINT);
+            }
+            ctx.fireUserEventTriggered(event);
+        }
+    }
+}

@@ -1,0 +1,175 @@
+package dev.nettyrdma.carrier;
+
+import dev.nettyrdma.connect.Connection;
+import dev.nettyrdma.loop.LoopTasks;
+import dev.nettyrdma.option.TransportOptions;
+import dev.nettyrdma.provider.Provider;
+import dev.nettyrdma.rma.Region;
+import dev.nettyrdma.rma.Transfer;
+import dev.nettyrdma.stream.Source;
+import dev.nettyrdma.stream.Stream;
+import io.netty.channel.EventLoop;
+import io.netty.util.concurrent.Promise;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.net.InetSocketAddress;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Carries a channel over a libfabric {@link Connection}. The connection's endpoint belongs to a domain of the loop that
+ * made it, its <em>home</em>, and only that loop may touch it. A channel on another loop needs a {@link RelayCarrier}.
+ */
+public final class StreamCarrier implements Carrier, OneSidedCarrier {
+    private static final System.Logger LOGGER = System.getLogger(StreamCarrier.class.getName());
+    private static final AtomicBoolean TRAFFIC_CLASS_REPORTED = new AtomicBoolean();
+    private static final long ABORT_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long MIN_CLOSE_NANOS = TimeUnit.SECONDS.toNanos(60);
+
+    private final StreamSink sink;
+    private final Connection connection;
+    private final Stream stream;
+    private final EventLoop home;
+    private final StreamInput input;
+    private final StreamOutput output;
+
+    /** Takes over a connection that was made with this sink, on this loop. */
+    public StreamCarrier(StreamSink sink, Connection connection, EventLoop home) {
+        this.sink = sink;
+        this.connection = connection;
+        this.home = home;
+        stream = connection.stream();
+        input = new StreamInput(connection);
+        output = new StreamOutput(connection, sink);
+        connection.observe(this::onChange);
+    }
+
+    private void onChange() {
+        output.onDispatch();
+        if (!sink.suspended) {
+            sink.owner.onCarrierChange();
+        }
+    }
+
+    /** Tells whether the handshake is over, whether it succeeded or not. */
+    public boolean hasSettled() {
+        return connection.hasSettled();
+    }
+
+    /** Returns the loop that made the connection. */
+    public EventLoop home() {
+        return home;
+    }
+
+    @Override
+    public Provider provider() {
+        return connection.provider();
+    }
+
+    @Override
+    public @Nullable InetSocketAddress localAddress() {
+        return connection.localAddress();
+    }
+
+    @Override
+    public CarrierInput input() {
+        return input;
+    }
+
+    @Override
+    public CarrierOutput output() {
+        return output;
+    }
+
+    @Override
+    public void configure() {
+        stream.inbox().setWindow(sink.window());
+        connection.setLivenessTimeout(livenessNanos());
+        connection.onStreamChanged();
+        String warning = connection.provider().trafficClassWarning();
+        if (warning != null && sink.owner.config().getTrafficClass() != 0 && !TRAFFIC_CLASS_REPORTED.getAndSet(true)) {
+            LOGGER.log(Level.WARNING, warning + " This is logged once.");
+        }
+    }
+
+    private long livenessNanos() {
+        return TimeUnit.MILLISECONDS.toNanos(
+                sink.owner.config().options().get(TransportOptions.LIVENESS_TIMEOUT_MILLIS));
+    }
+
+    @Override
+    public void notifyLater() {
+        connection.notifyLater();
+    }
+
+    @Override
+    public void setNotifyPeriodically(boolean on) {
+        connection.setNotifyOnTick(on);
+    }
+
+    @Override
+    public @Nullable IOException failure() {
+        return stream.failure();
+    }
+
+    @Override
+    public void expose(Region region, Promise<Region.Key> promise) throws IOException {
+        connection.startOneSided().expose(region, promise);
+    }
+
+    @Override
+    public void submit(Transfer transfer, Source flushed, long flushedEnd) throws IOException {
+        connection.startOneSided().submit(transfer, flushedEnd);
+    }
+
+    @Override
+    public void close(Runnable onClosed) {
+        if (!home.inEventLoop()) {
+            if (!LoopTasks.later(home, () -> close(onClosed))) {
+                onClosed.run(); // The connection goes with its loop.
+            }
+            return;
+        }
+        int linger = sink.owner.config().getSoLinger();
+        boolean wasOpen = !stream.hasEnded();
+        long timeout = linger > 0 ? TimeUnit.SECONDS.toNanos(linger) : Math.max(MIN_CLOSE_NANOS, livenessNanos());
+        connection.close(linger == 0, linger == 0 ? ABORT_NANOS : timeout);
+        Runnable finish = () -> {
+            if (stream.hasEnded()) {
+                connection.observe(() -> {});
+                if (wasOpen && connection.isEstablished() && stream.failure() != null) {
+                    LOGGER.log(
+                            Level.DEBUG,
+                            () -> sink.owner + " may not have delivered its last bytes: " + stream.failure());
+                }
+                onClosed.run();
+            }
+        };
+        connection.observe(finish);
+        finish.run();
+    }
+
+    @Override
+    public void suspend() {
+        sink.suspended = true;
+    }
+
+    /** Only for a channel that has come back to its {@link #home}. */
+    @Override
+    public void resume() {
+        sink.suspended = false;
+    }
+
+    /** Tells whether the channel has left its home and the calling thread is another, which must not use this carrier. */
+    public boolean isOutOfReach() {
+        return sink.suspended && !home.inEventLoop();
+    }
+
+    /** Serves the twin of a {@link RelayCarrier} from now on. This is called on the home loop. */
+    public void transferTo(CarrierOwner twin) {
+        connection.setNotifyOnTick(false);
+        sink.owner = twin;
+        sink.suspended = false;
+    }
+}

@@ -1,0 +1,136 @@
+package dev.nettyrdma.channel;
+
+import dev.nettyrdma.option.OptionTableConfig;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelPromise;
+import io.netty.channel.EventLoop;
+import io.netty.channel.IoEventLoop;
+import io.netty.channel.IoRegistration;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The machinery behind one public channel. Netty needs a subclass of its {@code AbstractChannel}, and that class forwards
+ * each template method to the one of the same name here, so that none of this becomes public API.
+ *
+ * <p>This base class has what the three channels share: registering with a loop, the pipeline's interest in reading, and a
+ * close whose future waits until the channel's connection or port is really gone. Unless a method says otherwise, it is
+ * called on the channel's loop.
+ */
+public abstract class ChannelCore implements RdmaIoHandle, OptionTableConfig.Observer {
+    final Channel channel;
+    final ReadInterest interest = new ReadInterest();
+
+    /** Completes when the connection or the port has been given up, which can be well after the channel has closed. */
+    private final CompletableFuture<Void> released = new CompletableFuture<>();
+
+    private volatile boolean open = true;
+    private volatile @Nullable TransportIoHandler handler;
+    private @Nullable IoRegistration registration;
+
+    ChannelCore(Channel channel) {
+        this.channel = channel;
+    }
+
+    /** Finishes a registration, now that the channel has its loop's handler. It must complete the promise, now or later. */
+    abstract void onRegistered(TransportIoHandler handler, ChannelPromise promise);
+
+    /** Tells whether the channel has a connection or a port, for whose release a close must wait. */
+    abstract boolean holdsResource();
+
+    /** Gives up whatever the channel holds, and runs the callback, on any thread, once its resource is gone. */
+    abstract void release(Runnable onReleased);
+
+    /** Any thread may ask. */
+    public final boolean isOpen() {
+        return open;
+    }
+
+    /** Tells whether the channel can be registered with this loop. Any thread may ask. */
+    public boolean isCompatible(EventLoop loop) {
+        return loop instanceof IoEventLoop ioLoop && ioLoop.isCompatible(RdmaIoHandle.class);
+    }
+
+    public void doRegister(ChannelPromise promise) {
+        registerWith(channel.eventLoop(), promise);
+    }
+
+    final void registerWith(EventLoop loop, ChannelPromise promise) {
+        ((IoEventLoop) loop).register(this).addListener(registered -> {
+            if (registered.isSuccess()) {
+                registration = (IoRegistration) registered.getNow();
+                TransportIoHandler attached = registration.attachment();
+                handler = attached;
+                onRegistered(attached, promise);
+            } else {
+                promise.setFailure(registered.cause());
+            }
+        });
+    }
+
+    public void doDeregister() {
+        cancelRegistration();
+    }
+
+    private void cancelRegistration() {
+        handler = null;
+        if (registration != null) {
+            registration.cancel();
+            registration = null;
+        }
+    }
+
+    /** Returns the handler of the channel's loop, or null while it is not registered. Any thread may ask. */
+    final @Nullable TransportIoHandler handlerIfRegistered() {
+        return handler;
+    }
+
+    /** Returns the handler of the channel's loop, for an operation that cannot go on without one. */
+    final TransportIoHandler handler() {
+        TransportIoHandler current = handler;
+        if (current == null) {
+            throw new IllegalStateException("the channel is not registered to an event loop");
+        }
+        return current;
+    }
+
+    @Override
+    public final void onAutoReadCleared() {
+        interest.clear(channel);
+    }
+
+    @Override
+    public final void close() {
+        ChannelTasks.closeQuietly(channel);
+    }
+
+    /**
+     * Closes the channel at once, but completes the promise only when its resource has been released. A caller who has
+     * waited for it can then bind the port again, or exit without losing bytes.
+     *
+     * @param nettyClose Netty's own close, which leads to {@link #doClose} and fires the pipeline's events
+     */
+    public void close(ChannelPromise promise, Consumer<ChannelPromise> nettyClose) {
+        if (!holdsResource() || promise.isVoid()) {
+            nettyClose.accept(promise);
+        } else if (promise.setUncancellable()) {
+            nettyClose.accept(channel.unsafe().voidPromise());
+            channel.closeFuture().addListener(closed -> released.thenRun(promise::trySuccess));
+        }
+    }
+
+    /** Has the channel count as closed ahead of {@link #doClose}, for a close that must first wait for something. */
+    final void markClosed() {
+        open = false;
+    }
+
+    /** Netty also calls this off the loop, for a channel that is not registered. */
+    public final void doClose() {
+        open = false;
+        if (!channel.isRegistered()) {
+            cancelRegistration(); // Netty does not deregister a channel that is closed in the middle of registering.
+        }
+        release(() -> released.complete(null));
+    }
+}

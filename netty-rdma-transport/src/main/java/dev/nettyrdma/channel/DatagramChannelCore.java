@@ -1,0 +1,256 @@
+package dev.nettyrdma.channel;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.nettyrdma.datagram.DatagramCatalog;
+import dev.nettyrdma.datagram.DatagramPort;
+import dev.nettyrdma.datagram.Multicast;
+import dev.nettyrdma.loop.LoopTasks;
+import dev.nettyrdma.option.RdmaDatagramChannelConfig;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.channel.AddressedEnvelope;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelOutboundBuffer;
+import io.netty.channel.ChannelPromise;
+import io.netty.channel.EventLoop;
+import io.netty.channel.RecvByteBufAllocator;
+import io.netty.channel.socket.DatagramPacket;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
+import java.net.SocketException;
+import java.nio.channels.AlreadyBoundException;
+import java.nio.channels.ClosedChannelException;
+import java.nio.channels.NotYetConnectedException;
+import org.jspecify.annotations.Nullable;
+
+/** The machinery behind {@code RdmaDatagramChannel}: Netty's datagram contract over a {@link DatagramPort}. */
+public final class DatagramChannelCore extends ChannelCore implements DatagramPort.Owner {
+    private final NettyUnsafe netty;
+    private final RdmaDatagramChannelConfig config;
+    private volatile @Nullable DatagramPort port;
+
+    /** The loop that bound the port. The port's endpoints cannot leave it, so neither can the channel. */
+    private volatile @Nullable EventLoop home;
+
+    private volatile @Nullable InetSocketAddress localAddress;
+    private volatile @Nullable InetSocketAddress remoteAddress;
+
+    public DatagramChannelCore(Channel channel, NettyUnsafe netty, ByteBufAllocator registeredAllocator) {
+        super(channel);
+        this.netty = netty;
+        config = new RdmaDatagramChannelConfig(channel, this, registeredAllocator);
+    }
+
+    public RdmaDatagramChannelConfig config() {
+        return config;
+    }
+
+    /** Returns the port, or null before the channel is bound. Any thread may ask. */
+    public @Nullable DatagramPort port() {
+        return port;
+    }
+
+    public boolean isActive() {
+        return isOpen() && port != null;
+    }
+
+    public @Nullable InetSocketAddress localAddress() {
+        return localAddress;
+    }
+
+    @Override
+    public @Nullable InetSocketAddress connectedTo() {
+        return remoteAddress;
+    }
+
+    @Override
+    public boolean isCompatible(EventLoop loop) {
+        return super.isCompatible(loop) && (home == null || home == loop);
+    }
+
+    /** Netty binds on the loop and expects the result at once, so a helper thread first does what could block there. */
+    @Override
+    public void doRegister(ChannelPromise promise) {
+        EventLoop loop = channel.eventLoop();
+        DatagramCatalog.prepare().whenComplete((ignored, error) -> {
+            if (!LoopTasks.later(loop, () -> registerIfOpen(loop, promise))) {
+                promise.tryFailure(new ClosedChannelException());
+            }
+        });
+    }
+
+    private void registerIfOpen(EventLoop loop, ChannelPromise promise) {
+        if (isOpen()) {
+            registerWith(loop, promise);
+        } else {
+            promise.tryFailure(new ClosedChannelException());
+        }
+    }
+
+    @Override
+    void onRegistered(TransportIoHandler handler, ChannelPromise promise) {
+        promise.setSuccess();
+        DatagramPort current = port;
+        if (current != null) {
+            current.notifyLater(); // Datagrams may have arrived while the channel was deregistered.
+        }
+    }
+
+    public void doBind(SocketAddress address) throws IOException {
+        if (port != null) {
+            throw new AlreadyBoundException();
+        }
+        TransportIoHandler handler = handler();
+        DatagramPort bound = new DatagramPort(
+                handler.engine(),
+                handler.providersFor(config.options()),
+                Multicast.requireUnicast(Addresses.resolved(address)),
+                this);
+        home = channel.eventLoop();
+        localAddress = bound.address();
+        port = bound;
+    }
+
+    /** Restricts the channel to one peer, binding it first if need be. Nothing is sent. */
+    public void connect(SocketAddress remote, @Nullable SocketAddress local, ChannelPromise promise) {
+        boolean wasActive = isActive();
+        try {
+            InetSocketAddress peer = destination(remote);
+            if (local != null || !wasActive) {
+                doBind(local != null ? local : DatagramPort.addressFor(peer));
+            }
+            localAddress = requireNonNull(port).addressTowards(peer);
+            remoteAddress = peer;
+        } catch (IOException | RuntimeException e) {
+            promise.tryFailure(netty.annotate(e, remote));
+            return;
+        }
+        promise.trySuccess();
+        if (!wasActive) {
+            channel.pipeline().fireChannelActive();
+        }
+    }
+
+    private static InetSocketAddress destination(SocketAddress address) throws SocketException {
+        InetSocketAddress destination = Multicast.requireUnicast(Addresses.destination(address));
+        if (destination.getPort() == 0) {
+            throw new SocketException("cannot send to port 0");
+        }
+        return destination;
+    }
+
+    public void doDisconnect() {
+        remoteAddress = null;
+        DatagramPort current = port;
+        localAddress = current == null ? null : current.address();
+    }
+
+    public void doBeginRead() {
+        interest.request();
+        DatagramPort current = port;
+        if (current != null && current.hasInput()) {
+            current.notifyLater();
+        }
+    }
+
+    @SuppressWarnings("deprecation") // RecvByteBufAllocator.Handle is still what every channel is given.
+    private void readReady(DatagramPort source) {
+        RecvByteBufAllocator.Handle handle = netty.recvBufAllocHandle();
+        handle.reset(config);
+        for (DatagramPort.Datagram next = source.poll(); next != null; ) {
+            handle.lastBytesRead(Math.max(1, next.content().readableBytes())); // To the handle, none means the end.
+            handle.attemptedBytesRead(handle.lastBytesRead());
+            handle.incMessagesRead(1);
+            interest.satisfy();
+            channel.pipeline().fireChannelRead(new DatagramPacket(next.content(), localAddress, next.sender()));
+            next = isOpen() && handle.continueReading() ? source.poll() : null;
+        }
+        handle.readComplete();
+        channel.pipeline().fireChannelReadComplete();
+        interest.endLoop(config.isAutoRead());
+        if (interest.isActive() && source.hasInput()) {
+            source.notifyLater();
+        }
+    }
+
+    public Object filterOutboundMessage(Object message) {
+        if (message instanceof ByteBuf
+                || (message instanceof AddressedEnvelope<?, ?> envelope && envelope.content() instanceof ByteBuf)) {
+            return message;
+        }
+        throw new UnsupportedOperationException(
+                "unsupported message type: " + message.getClass().getSimpleName()
+                        + " (expected: DatagramPacket, AddressedEnvelope<ByteBuf, InetSocketAddress>, ByteBuf)");
+    }
+
+    public void doWrite(ChannelOutboundBuffer outbound) {
+        for (Object message = outbound.current(); message != null && isOpen(); message = outbound.current()) {
+            try {
+                if (!send(message)) {
+                    return;
+                }
+            } catch (IOException | RuntimeException e) {
+                outbound.remove(e);
+                continue;
+            }
+            outbound.remove();
+        }
+    }
+
+    private boolean send(Object message) throws IOException {
+        AddressedEnvelope<?, ?> envelope = message instanceof AddressedEnvelope<?, ?> given ? given : null;
+        SocketAddress recipient =
+                envelope != null && envelope.recipient() != null ? envelope.recipient() : remoteAddress;
+        if (recipient == null) {
+            throw new NotYetConnectedException();
+        }
+        return requireNonNull(port)
+                .send(destination(recipient), (ByteBuf) (envelope != null ? envelope.content() : message));
+    }
+
+    @Override
+    public int receiveBufferSize() {
+        return config.getReceiveBufferSize();
+    }
+
+    @Override
+    public ByteBuf allocate(int capacity) {
+        return channel.alloc().directBuffer(capacity);
+    }
+
+    @Override
+    public void onChange() {
+        DatagramPort current = port;
+        if (current == null || !channel.isRegistered()) {
+            return;
+        }
+        if (interest.isActive() && current.hasInput()) {
+            readReady(current);
+        }
+        IOException failure = current.failure();
+        IOException error = failure != null ? failure : current.pollUnreachable();
+        if (error != null && isOpen()) {
+            channel.pipeline().fireExceptionCaught(error);
+        }
+        if (failure != null) {
+            close();
+        }
+        netty.writeFlushed();
+    }
+
+    @Override
+    boolean holdsResource() {
+        return port != null;
+    }
+
+    /** The port stays taken while datagrams wait for their recipient to be resolved. */
+    @Override
+    void release(Runnable onReleased) {
+        DatagramPort current = port;
+        if (current == null || !LoopTasks.nowOrLater(requireNonNull(home), () -> current.close(onReleased))) {
+            onReleased.run();
+        }
+    }
+}

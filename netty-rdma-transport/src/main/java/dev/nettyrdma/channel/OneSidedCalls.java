@@ -1,0 +1,99 @@
+package dev.nettyrdma.channel;
+
+import dev.nettyrdma.carrier.Carrier;
+import dev.nettyrdma.carrier.OneSidedCarrier;
+import dev.nettyrdma.rma.Region;
+import dev.nettyrdma.rma.Transfer;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelPromise;
+import io.netty.util.concurrent.Future;
+import io.netty.util.concurrent.ImmediateEventExecutor;
+import io.netty.util.concurrent.Promise;
+import java.io.IOException;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/** Takes a channel's one-sided calls from any thread to its carrier, and reports every failure through their futures. */
+public final class OneSidedCalls {
+    private OneSidedCalls() {}
+
+    /**
+     * Gives the channel's peer the use of a region.
+     *
+     * @param wrap turns the key into the public type that the future is to hold
+     */
+    public static <T> Future<T> expose(SocketChannelCore core, Region region, Function<Region.Key, T> wrap) {
+        if (!hasLoop(core.channel)) {
+            return ImmediateEventExecutor.INSTANCE.newFailedFuture(ChannelTasks.notConnected(core.channel));
+        }
+        Promise<T> result = core.eventLoop().newPromise();
+        Promise<Region.Key> key = ImmediateEventExecutor.INSTANCE.newPromise();
+        key.addListener(done -> {
+            if (done.isSuccess()) {
+                result.trySuccess(wrap.apply(key.getNow()));
+            } else {
+                result.tryFailure(done.cause());
+            }
+        });
+        expose(core, region, key);
+        return result;
+    }
+
+    static void expose(SocketChannelCore core, Region region, Promise<Region.Key> promise) {
+        whenConnected(core, carrier -> carrier.expose(region, promise), promise::tryFailure);
+    }
+
+    /** A transfer that cannot be made fails its promise, as a write does. */
+    public static ChannelFuture start(SocketChannelCore core, Function<Promise<Void>, Transfer> maker) {
+        ChannelPromise promise = core.channel.newPromise();
+        promise.setUncancellable();
+        try {
+            submit(core, maker.apply(promise));
+        } catch (RuntimeException e) {
+            promise.tryFailure(e);
+        }
+        return promise;
+    }
+
+    static void submit(SocketChannelCore core, Transfer transfer) {
+        Call call = carrier -> {
+            FlushedWrites flushed = core.flushedWrites();
+            carrier.submit(transfer, flushed, flushed.flushedBytes());
+        };
+        whenConnected(core, call, transfer::fail);
+    }
+
+    private interface Call {
+        void run(OneSidedCarrier carrier) throws IOException;
+    }
+
+    private static void whenConnected(SocketChannelCore core, Call call, Consumer<Throwable> onFailure) {
+        Channel channel = core.channel;
+        Runnable attempt = () -> {
+            try {
+                Carrier carrier = core.carrier();
+                if (!(carrier instanceof OneSidedCarrier oneSided)) {
+                    throw carrier.provider().noOneSidedAccess();
+                }
+                call.run(oneSided);
+            } catch (Exception e) {
+                onFailure.accept(e);
+            }
+        };
+        if (hasLoop(channel)) {
+            ChannelTasks.whenActive(channel, attempt, onFailure);
+        } else {
+            onFailure.accept(ChannelTasks.notConnected(channel));
+        }
+    }
+
+    /** A channel has one from the call that registers it, which is before it counts as registered. */
+    private static boolean hasLoop(Channel channel) {
+        try {
+            return channel.eventLoop() != null;
+        } catch (IllegalStateException e) {
+            return false;
+        }
+    }
+}

@@ -1,0 +1,116 @@
+package dev.nettyrdma.channel;
+
+import dev.nettyrdma.carrier.Carrier;
+import dev.nettyrdma.carrier.CarrierOwner;
+import dev.nettyrdma.carrier.SocketCarrier;
+import dev.nettyrdma.carrier.StreamCarrier;
+import dev.nettyrdma.carrier.StreamSink;
+import dev.nettyrdma.connect.Connection;
+import dev.nettyrdma.connect.FallbackConnector;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelPromise;
+import io.netty.channel.ConnectTimeoutException;
+import io.netty.util.concurrent.Future;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.channels.ClosedChannelException;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One call of {@code connect} that has not finished. It adds Netty's side to a {@link FallbackConnector}: the promise, its
+ * cancellation, and {@code CONNECT_TIMEOUT_MILLIS}.
+ */
+final class PendingConnect implements FallbackConnector.Outcome {
+    private final Channel channel;
+    private final NettyUnsafe netty;
+    private final InetSocketAddress remote;
+    private final ChannelPromise promise;
+    private final Consumer<Carrier> onConnected;
+    private final StreamSink sink;
+    private final FallbackConnector connector;
+    private @Nullable Future<?> timeout;
+
+    /** Prepares the connect. A failure goes to the promise, but on success that is left to the callback. */
+    PendingConnect(
+            Channel channel,
+            NettyUnsafe netty,
+            CarrierOwner owner,
+            TransportIoHandler handler,
+            InetSocketAddress remote,
+            @Nullable InetSocketAddress local,
+            ChannelPromise promise,
+            Consumer<Carrier> onConnected) {
+        this.channel = channel;
+        this.netty = netty;
+        this.remote = remote;
+        this.promise = promise;
+        this.onConnected = onConnected;
+        sink = new StreamSink(owner);
+        FallbackConnector.PlainSocket plainSocket = (succeeded, failed) -> SocketCarrier.connect(
+                owner,
+                handler.engine().counters(),
+                remote,
+                local,
+                carrier -> succeeded.accept(() -> use(carrier)),
+                failed);
+        connector = new FallbackConnector(
+                handler.engine(),
+                channel.eventLoop(),
+                handler.providersFor(owner.config().options()),
+                channel.config().getConnectTimeoutMillis(),
+                new FallbackConnector.Target(remote, local, sink, sink.window()),
+                plainSocket,
+                this);
+    }
+
+    void start() {
+        int millis = channel.config().getConnectTimeoutMillis();
+        if (millis > 0) {
+            Runnable onTimeout = () -> onFailed(new ConnectTimeoutException(
+                    "connection timed out after " + millis + " ms: " + remote + ", over " + connector.describe()));
+            timeout = channel.eventLoop().schedule(onTimeout, millis, TimeUnit.MILLISECONDS);
+        }
+        if (!promise.isVoid()) {
+            promise.addListener(future -> {
+                if (future.isCancelled()) {
+                    ChannelTasks.closeQuietly(channel);
+                }
+            });
+        }
+        if (channel.isOpen()) {
+            connector.start();
+        }
+    }
+
+    /** The channel has been closed, or has left its loop. */
+    void cancel() {
+        stop();
+        promise.tryFailure(new ClosedChannelException());
+    }
+
+    private void stop() {
+        connector.cancel();
+        if (timeout != null) {
+            timeout.cancel(false);
+        }
+    }
+
+    @Override
+    public void onConnected(Connection connection) {
+        use(new StreamCarrier(sink, connection, channel.eventLoop()));
+    }
+
+    private void use(Carrier carrier) {
+        stop();
+        onConnected.accept(carrier);
+    }
+
+    @Override
+    public void onFailed(IOException cause) {
+        stop();
+        promise.tryFailure(cause instanceof ConnectTimeoutException ? cause : netty.annotate(cause, remote));
+        ChannelTasks.closeQuietly(channel);
+    }
+}

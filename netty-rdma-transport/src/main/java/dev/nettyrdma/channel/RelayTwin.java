@@ -1,0 +1,30 @@
+package dev.nettyrdma.channel;
+
+import dev.nettyrdma.carrier.RelayCarrier;
+import dev.nettyrdma.rma.Region;
+import dev.nettyrdma.rma.Transfer;
+import io.netty.channel.socket.SocketChannel;
+import io.netty.util.concurrent.Promise;
+
+/** Presents a second channel to a {@link RelayCarrier} as its twin. */
+record RelayTwin(SocketChannelCore core) implements RelayCarrier.Twin {
+    @Override
+    public SocketChannel channel() {
+        return (SocketChannel) core.channel;
+    }
+
+    @Override
+    public boolean isBroken() {
+        return core.isActive() && core.carrier().isBroken();
+    }
+
+    @Override
+    public void expose(Region region, Promise<Region.Key> promise) {
+        OneSidedCalls.expose(core, region, promise);
+    }
+
+    @Override
+    public void submit(Transfer transfer) {
+        OneSidedCalls.submit(core, transfer);
+    }
+}

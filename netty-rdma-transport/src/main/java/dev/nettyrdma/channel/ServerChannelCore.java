@@ -1,0 +1,143 @@
+package dev.nettyrdma.channel;
+
+import dev.nettyrdma.option.RdmaServerChannelConfig;
+import dev.nettyrdma.provider.Catalog;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.ChannelPromise;
+import io.netty.channel.RecvByteBufAllocator;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
+import java.nio.channels.AlreadyBoundException;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The machinery behind {@code RdmaServerChannel}: it binds an {@link Acceptor}, and fires its children down the pipeline. */
+public final class ServerChannelCore extends ChannelCore implements Acceptor.Server {
+    private final RdmaServerChannelConfig config;
+    private final Supplier<SocketChannelCore> children;
+    private volatile @Nullable Acceptor acceptor;
+
+    /**
+     * Makes the core of a server channel.
+     *
+     * @param children makes a new channel whose parent is this one
+     */
+    public ServerChannelCore(
+            Channel channel, ByteBufAllocator registeredAllocator, Supplier<SocketChannelCore> children) {
+        super(channel);
+        this.children = children;
+        config = new RdmaServerChannelConfig(channel, this, registeredAllocator);
+    }
+
+    public RdmaServerChannelConfig config() {
+        return config;
+    }
+
+    public boolean isActive() {
+        return isOpen() && acceptor != null;
+    }
+
+    public @Nullable InetSocketAddress localAddress() {
+        Acceptor current = acceptor;
+        return current == null ? null : current.address();
+    }
+
+    @Override
+    void onRegistered(TransportIoHandler handler, ChannelPromise promise) {
+        promise.setSuccess();
+    }
+
+    /**
+     * Starts a bind, from any thread. Netty binds on the loop and expects the result at once, so a helper thread first looks
+     * up the providers, which can block.
+     */
+    public ChannelFuture bind(SocketAddress address, ChannelPromise promise) {
+        TransportIoHandler handler = handlerIfRegistered();
+        CompletableFuture<Void> prepared =
+                Catalog.prepare(handler == null ? List.of() : handler.providersFor(config.options()));
+        if (prepared.isDone()) {
+            return channel.pipeline().bind(address, promise);
+        }
+        prepared.whenComplete((ignored, error) -> {
+            if (!promise.isDone()) {
+                channel.pipeline().bind(address, promise);
+            }
+        });
+        return promise;
+    }
+
+    public void doBind(SocketAddress address) throws IOException {
+        if (acceptor != null) {
+            throw new AlreadyBoundException();
+        }
+        acceptor = new Acceptor(channel, config, this, handler(), Addresses.resolved(address));
+        if (interest.isActive()) {
+            doBeginRead(); // The pipeline asked to read before the bind.
+        }
+    }
+
+    public void doBeginRead() {
+        interest.request();
+        Acceptor current = acceptor;
+        if (current != null) {
+            current.request();
+        }
+    }
+
+    /** As with a socket, a child starts with its listener's {@code SO_RCVBUF}. */
+    @Override
+    public SocketChannelCore newChild() {
+        SocketChannelCore child = children.get();
+        config.options().forwardIfSet(ChannelOption.SO_RCVBUF, child.config());
+        return child;
+    }
+
+    @Override
+    @SuppressWarnings("deprecation") // RecvByteBufAllocator.Handle is still what every channel is given.
+    public void acceptReady(Acceptor source) {
+        if (!isReading() || !source.hasNext()) {
+            return;
+        }
+        RecvByteBufAllocator.Handle handle = channel.unsafe().recvBufAllocHandle();
+        handle.reset(config);
+        do {
+            SocketChannelCore child = source.next();
+            if (child == null) {
+                break;
+            }
+            handle.incMessagesRead(1);
+            interest.satisfy();
+            channel.pipeline().fireChannelRead(child.channel);
+        } while (isOpen() && handle.continueReading());
+        handle.readComplete();
+        channel.pipeline().fireChannelReadComplete();
+        interest.endLoop(config.isAutoRead());
+        if (isReading()) {
+            source.request();
+        }
+    }
+
+    private boolean isReading() {
+        return isOpen() && channel.isRegistered() && interest.isActive();
+    }
+
+    @Override
+    boolean holdsResource() {
+        return acceptor != null;
+    }
+
+    /** The port stays taken until the children that have been fired have reached their loops. */
+    @Override
+    void release(Runnable onReleased) {
+        Acceptor current = acceptor;
+        if (current != null) {
+            current.close(onReleased);
+        }
+    }
+}

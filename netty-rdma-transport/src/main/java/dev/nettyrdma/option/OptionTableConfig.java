@@ -1,0 +1,69 @@
+package dev.nettyrdma.option;
+
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.DefaultChannelConfig;
+import io.netty.channel.RecvByteBufAllocator;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A channel's config that keeps the options it declares in an {@link OptionTable}, and leaves the rest to Netty. */
+public abstract class OptionTableConfig extends DefaultChannelConfig {
+    /** Learns of the changes that a channel must act on. The calls come on whichever thread made the change. */
+    public interface Observer {
+        /** Auto-read has been turned off. */
+        void onAutoReadCleared();
+
+        /** An option of the table has been set. */
+        default void onOptionChanged() {}
+    }
+
+    final OptionTable options = new OptionTable();
+
+    private final Observer observer;
+    private final ByteBufAllocator registeredAllocator;
+
+    OptionTableConfig(
+            Channel channel, Observer observer, ByteBufAllocator registeredAllocator, RecvByteBufAllocator readSizing) {
+        super(channel, readSizing);
+        this.observer = observer;
+        this.registeredAllocator = registeredAllocator;
+        super.setAllocator(registeredAllocator);
+    }
+
+    public final OptionTable options() {
+        return options;
+    }
+
+    /** Returns the allocator of registered memory. It is the channel's default, but the application may have set another. */
+    public final ByteBufAllocator registeredAllocator() {
+        return registeredAllocator;
+    }
+
+    @Override
+    protected final void autoReadCleared() {
+        observer.onAutoReadCleared();
+    }
+
+    @Override
+    public Map<ChannelOption<?>, Object> getOptions() {
+        return options.addTo(super.getOptions());
+    }
+
+    @Override
+    public <T> @Nullable T getOption(ChannelOption<T> option) {
+        return options.has(option) ? options.find(option) : super.getOption(option);
+    }
+
+    @Override
+    public <T> boolean setOption(ChannelOption<T> option, T value) {
+        validate(option, value);
+        if (!options.has(option)) {
+            return super.setOption(option, value);
+        }
+        options.set(option, value);
+        observer.onOptionChanged();
+        return true;
+    }
+}

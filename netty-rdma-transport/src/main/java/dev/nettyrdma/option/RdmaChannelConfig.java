@@ -1,0 +1,183 @@
+package dev.nettyrdma.option;
+
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.MessageSizeEstimator;
+import io.netty.channel.RecvByteBufAllocator;
+import io.netty.channel.WriteBufferWaterMark;
+import io.netty.channel.socket.SocketChannelConfig;
+
+/** The options of an {@code RdmaChannel}. */
+public final class RdmaChannelConfig extends OptionTableConfig implements SocketChannelConfig {
+    private final RecvByteBufAllocator defaultReadSizing = getRecvByteBufAllocator();
+
+    public RdmaChannelConfig(Channel channel, Observer observer, ByteBufAllocator registeredAllocator) {
+        super(channel, observer, registeredAllocator, new AdaptiveRecvByteBufAllocator());
+        options.with(ChannelOption.SO_RCVBUF, OptionTable.DEFAULT_WINDOW)
+                .with(ChannelOption.SO_SNDBUF, OptionTable.DEFAULT_WINDOW)
+                .with(ChannelOption.SO_LINGER, -1)
+                .with(ChannelOption.SO_KEEPALIVE, false)
+                .with(ChannelOption.SO_REUSEADDR, false)
+                .with(ChannelOption.TCP_NODELAY, true)
+                .with(ChannelOption.TCP_FASTOPEN_CONNECT, false)
+                .with(ChannelOption.IP_TOS, 0)
+                .with(ChannelOption.ALLOW_HALF_CLOSURE, false)
+                .with(TransportOptions.PROVIDERS, null)
+                .with(TransportOptions.LIVENESS_TIMEOUT_MILLIS, 60_000);
+    }
+
+    /** Tells whether the application has chosen how large its reads are, so that they must be copied to that size. */
+    public boolean sizesReads() {
+        return getRecvByteBufAllocator() != defaultReadSizing;
+    }
+
+    @Override
+    public boolean isTcpNoDelay() {
+        return options.get(ChannelOption.TCP_NODELAY);
+    }
+
+    @Override
+    public SocketChannelConfig setTcpNoDelay(boolean value) {
+        setOption(ChannelOption.TCP_NODELAY, value);
+        return this;
+    }
+
+    @Override
+    public int getSoLinger() {
+        return options.get(ChannelOption.SO_LINGER);
+    }
+
+    @Override
+    public SocketChannelConfig setSoLinger(int value) {
+        setOption(ChannelOption.SO_LINGER, value);
+        return this;
+    }
+
+    @Override
+    public int getSendBufferSize() {
+        return options.get(ChannelOption.SO_SNDBUF);
+    }
+
+    @Override
+    public SocketChannelConfig setSendBufferSize(int value) {
+        setOption(ChannelOption.SO_SNDBUF, value);
+        return this;
+    }
+
+    @Override
+    public int getReceiveBufferSize() {
+        return options.get(ChannelOption.SO_RCVBUF);
+    }
+
+    @Override
+    public SocketChannelConfig setReceiveBufferSize(int value) {
+        setOption(ChannelOption.SO_RCVBUF, value);
+        return this;
+    }
+
+    @Override
+    public boolean isKeepAlive() {
+        return options.get(ChannelOption.SO_KEEPALIVE);
+    }
+
+    @Override
+    public SocketChannelConfig setKeepAlive(boolean value) {
+        setOption(ChannelOption.SO_KEEPALIVE, value);
+        return this;
+    }
+
+    @Override
+    public int getTrafficClass() {
+        return options.get(ChannelOption.IP_TOS);
+    }
+
+    @Override
+    public SocketChannelConfig setTrafficClass(int value) {
+        setOption(ChannelOption.IP_TOS, value);
+        return this;
+    }
+
+    @Override
+    public boolean isReuseAddress() {
+        return options.get(ChannelOption.SO_REUSEADDR);
+    }
+
+    @Override
+    public SocketChannelConfig setReuseAddress(boolean value) {
+        setOption(ChannelOption.SO_REUSEADDR, value);
+        return this;
+    }
+
+    @Override
+    public boolean isAllowHalfClosure() {
+        return options.get(ChannelOption.ALLOW_HALF_CLOSURE);
+    }
+
+    @Override
+    public SocketChannelConfig setAllowHalfClosure(boolean value) {
+        setOption(ChannelOption.ALLOW_HALF_CLOSURE, value);
+        return this;
+    }
+
+    @Override
+    public SocketChannelConfig setPerformancePreferences(int connectionTime, int latency, int bandwidth) {
+        return this; // As on Linux's sockets, these have no effect.
+    }
+
+    @Override
+    public SocketChannelConfig setConnectTimeoutMillis(int millis) {
+        super.setConnectTimeoutMillis(millis);
+        return this;
+    }
+
+    @Override
+    @Deprecated
+    public SocketChannelConfig setMaxMessagesPerRead(int count) {
+        super.setMaxMessagesPerRead(count);
+        return this;
+    }
+
+    @Override
+    public SocketChannelConfig setWriteSpinCount(int count) {
+        super.setWriteSpinCount(count);
+        return this;
+    }
+
+    @Override
+    public SocketChannelConfig setAllocator(ByteBufAllocator allocator) {
+        super.setAllocator(allocator);
+        return this;
+    }
+
+    @Override
+    public SocketChannelConfig setRecvByteBufAllocator(RecvByteBufAllocator allocator) {
+        super.setRecvByteBufAllocator(allocator);
+        return this;
+    }
+
+    @Override
+    public SocketChannelConfig setAutoRead(boolean autoRead) {
+        super.setAutoRead(autoRead);
+        return this;
+    }
+
+    @Override
+    public SocketChannelConfig setMessageSizeEstimator(MessageSizeEstimator estimator) {
+        super.setMessageSizeEstimator(estimator);
+        return this;
+    }
+
+    @Override
+    public SocketChannelConfig setWriteBufferWaterMark(WriteBufferWaterMark waterMark) {
+        super.setWriteBufferWaterMark(waterMark);
+        return this;
+    }
+
+    @Override
+    public SocketChannelConfig setAutoClose(boolean autoClose) {
+        super.setAutoClose(autoClose);
+        return this;
+    }
+}

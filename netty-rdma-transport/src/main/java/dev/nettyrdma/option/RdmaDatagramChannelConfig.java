@@ -1,0 +1,182 @@
+package dev.nettyrdma.option;
+
+import dev.nettyrdma.datagram.Multicast;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.MessageSizeEstimator;
+import io.netty.channel.RecvByteBufAllocator;
+import io.netty.channel.WriteBufferWaterMark;
+import io.netty.channel.socket.DatagramChannelConfig;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import org.jspecify.annotations.Nullable;
+
+/** The options of an {@code RdmaDatagramChannel}. Of the socket's, only {@code SO_RCVBUF} has an effect. */
+public final class RdmaDatagramChannelConfig extends OptionTableConfig implements DatagramChannelConfig {
+    public RdmaDatagramChannelConfig(Channel channel, Observer observer, ByteBufAllocator registeredAllocator) {
+        super(channel, observer, registeredAllocator, new AdaptiveRecvByteBufAllocator());
+        options.with(ChannelOption.SO_SNDBUF, OptionTable.DEFAULT_WINDOW)
+                .with(ChannelOption.SO_RCVBUF, OptionTable.DEFAULT_WINDOW)
+                .with(ChannelOption.IP_TOS, 0)
+                .with(ChannelOption.SO_REUSEADDR, false)
+                .with(ChannelOption.SO_BROADCAST, false)
+                .with(ChannelOption.IP_MULTICAST_LOOP_DISABLED, false)
+                .with(ChannelOption.IP_MULTICAST_TTL, 1)
+                .with(TransportOptions.PROVIDERS, null);
+    }
+
+    @Override
+    public int getSendBufferSize() {
+        return options.get(ChannelOption.SO_SNDBUF);
+    }
+
+    @Override
+    public DatagramChannelConfig setSendBufferSize(int value) {
+        setOption(ChannelOption.SO_SNDBUF, value);
+        return this;
+    }
+
+    @Override
+    public int getReceiveBufferSize() {
+        return options.get(ChannelOption.SO_RCVBUF);
+    }
+
+    @Override
+    public DatagramChannelConfig setReceiveBufferSize(int value) {
+        setOption(ChannelOption.SO_RCVBUF, value);
+        return this;
+    }
+
+    @Override
+    public int getTrafficClass() {
+        return options.get(ChannelOption.IP_TOS);
+    }
+
+    @Override
+    public DatagramChannelConfig setTrafficClass(int value) {
+        setOption(ChannelOption.IP_TOS, value);
+        return this;
+    }
+
+    @Override
+    public boolean isReuseAddress() {
+        return options.get(ChannelOption.SO_REUSEADDR);
+    }
+
+    @Override
+    public DatagramChannelConfig setReuseAddress(boolean value) {
+        setOption(ChannelOption.SO_REUSEADDR, value);
+        return this;
+    }
+
+    @Override
+    public boolean isBroadcast() {
+        return options.get(ChannelOption.SO_BROADCAST);
+    }
+
+    @Override
+    public DatagramChannelConfig setBroadcast(boolean value) {
+        setOption(ChannelOption.SO_BROADCAST, value);
+        return this;
+    }
+
+    @Override
+    public boolean isLoopbackModeDisabled() {
+        return options.get(ChannelOption.IP_MULTICAST_LOOP_DISABLED);
+    }
+
+    @Override
+    public DatagramChannelConfig setLoopbackModeDisabled(boolean value) {
+        setOption(ChannelOption.IP_MULTICAST_LOOP_DISABLED, value);
+        return this;
+    }
+
+    @Override
+    public int getTimeToLive() {
+        return options.get(ChannelOption.IP_MULTICAST_TTL);
+    }
+
+    @Override
+    public DatagramChannelConfig setTimeToLive(int value) {
+        setOption(ChannelOption.IP_MULTICAST_TTL, value);
+        return this;
+    }
+
+    @Override
+    public @Nullable InetAddress getInterface() {
+        return null;
+    }
+
+    @Override
+    public DatagramChannelConfig setInterface(InetAddress value) {
+        throw Multicast.unsupported();
+    }
+
+    @Override
+    public @Nullable NetworkInterface getNetworkInterface() {
+        return null;
+    }
+
+    @Override
+    public DatagramChannelConfig setNetworkInterface(NetworkInterface value) {
+        throw Multicast.unsupported();
+    }
+
+    @Override
+    @Deprecated
+    @SuppressWarnings("InlineMeSuggester")
+    public DatagramChannelConfig setMaxMessagesPerRead(int value) {
+        super.setMaxMessagesPerRead(value);
+        return this;
+    }
+
+    @Override
+    public DatagramChannelConfig setWriteSpinCount(int value) {
+        super.setWriteSpinCount(value);
+        return this;
+    }
+
+    @Override
+    public DatagramChannelConfig setConnectTimeoutMillis(int value) {
+        super.setConnectTimeoutMillis(value);
+        return this;
+    }
+
+    @Override
+    public DatagramChannelConfig setAllocator(ByteBufAllocator value) {
+        super.setAllocator(value);
+        return this;
+    }
+
+    @Override
+    public DatagramChannelConfig setRecvByteBufAllocator(RecvByteBufAllocator value) {
+        super.setRecvByteBufAllocator(value);
+        return this;
+    }
+
+    @Override
+    public DatagramChannelConfig setAutoRead(boolean value) {
+        super.setAutoRead(value);
+        return this;
+    }
+
+    @Override
+    public DatagramChannelConfig setAutoClose(boolean value) {
+        super.setAutoClose(value);
+        return this;
+    }
+
+    @Override
+    public DatagramChannelConfig setMessageSizeEstimator(MessageSizeEstimator value) {
+        super.setMessageSizeEstimator(value);
+        return this;
+    }
+
+    @Override
+    public DatagramChannelConfig setWriteBufferWaterMark(WriteBufferWaterMark value) {
+        super.setWriteBufferWaterMark(value);
+        return this;
+    }
+}
