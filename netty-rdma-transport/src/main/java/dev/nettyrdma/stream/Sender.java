@@ -58,11 +58,7 @@ final class Sender implements SendInterleaver {
                 stalled = true;
                 break;
             }
-            ByteBuf buffer = source.buffer();
-            long descriptor = buffer != null && link.canSendInPlace(buffer) ? link.register(buffer) : Link.REFUSED;
-            boolean progressed = buffer != null && descriptor != Link.REFUSED
-                    ? sendInPlace(source, buffer, descriptor, allowed)
-                    : copy(source, allowed);
+            boolean progressed = takeNext(source, allowed);
             if (!progressed) {
                 break;
             }
@@ -118,6 +114,18 @@ final class Sender implements SendInterleaver {
 
     boolean hasBacklog() {
         return backlog != null;
+    }
+
+    /** Takes bytes of the current piece, in place if the link allows that and otherwise by copying. Returns false if it took none. */
+    private boolean takeNext(Source source, long allowed) throws IOException {
+        ByteBuf buffer = source.buffer();
+        if (buffer != null && link.canSendInPlace(buffer)) {
+            long descriptor = link.register(buffer);
+            if (descriptor != Link.REFUSED) {
+                return sendInPlace(source, buffer, descriptor, allowed);
+            }
+        }
+        return copy(source, allowed);
     }
 
     private boolean sendInPlace(Source source, ByteBuf buffer, long descriptor, long allowed) {
