@@ -1,30 +1,56 @@
 package dev.nettyrdma;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.core.domain.JavaAccess;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import dev.nettyrdma.provider.Providers;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 
-/** Each package uses only those below it, and knows nothing that is not its job. */
+/** Holds the code to the shape that {@code docs/architecture.md} describes. */
 class ArchitectureTest {
+    private static final String ROOT = "dev.nettyrdma";
+    private static final String BINDINGS = ROOT + ".bindings";
+    private static final String FFM = "java.lang.foreign";
+    private static final String NETTY_CHANNELS = "io.netty.channel..";
+
+    /** Every package, from the top down. Each may use only those after it. */
+    private static final List<String> LAYERS = List.of(
+            in("micrometer"),
+            ROOT,
+            in("channel"),
+            in("carrier"),
+            in("option"),
+            in("connect"),
+            in("rma"),
+            in("datagram"),
+            in("rdm"),
+            in("msg"),
+            in("provider"),
+            in("loop"),
+            in("stream"),
+            in("memory"),
+            in("fabric"));
+
     private static final JavaClasses CLASSES = new ClassFileImporter()
             .withImportOption(location -> !location.contains("-tests.jar"))
+            .withImportOption(location -> !location.contains("/bindings/") && !location.contains("/examples/"))
+            .withImportOption(location -> !location.contains("/reactor/") && !location.contains("/vertx/"))
             .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
-            .importPackages("dev.nettyrdma");
+            .importPackages(ROOT);
 
-    private static final String FACE = "dev.nettyrdma";
-    private static final String LINK = "dev.nettyrdma.link";
-    private static final String STREAM = "dev.nettyrdma.stream";
-    private static final String MEMORY = "dev.nettyrdma.memory";
-    private static final String FABRIC = "dev.nettyrdma.fabric";
-    private static final String BINDINGS = "dev.nettyrdma.bindings";
-    private static final String FFM = "java.lang.foreign";
-    private static final String CHANNELS = "io.netty.channel..";
+    private static String in(String name) {
+        return ROOT + "." + name;
+    }
 
     private static void forbid(String user, String... used) {
         noClasses()
@@ -37,29 +63,101 @@ class ArchitectureTest {
     }
 
     @Test
-    void layersUseOnlyWhatIsBelowThem() {
-        forbid("dev.nettyrdma.micrometer", LINK, STREAM, MEMORY, FABRIC, BINDINGS);
-        forbid(FACE, BINDINGS, "dev.nettyrdma.micrometer", "io.micrometer..");
+    void everyPackageHasItsPlaceInTheOrder() {
+        assertThat(CLASSES.stream().map(JavaClass::getPackageName).distinct())
+                .containsExactlyInAnyOrderElementsOf(LAYERS);
+    }
+
+    @Test
+    void eachPackageUsesOnlyThoseBelowIt() {
+        for (int layer = 1; layer < LAYERS.size(); layer++) {
+            forbid(LAYERS.get(layer), LAYERS.subList(0, layer).toArray(String[]::new));
+        }
+    }
+
+    @Test
+    void noPackagesFormACycle() {
+        slices().matching("dev.(**)").should().beFreeOfCycles().check(CLASSES);
+    }
+
+    /** Source files are not at hand in every run, so this weighs each package by its methods and constructors. */
+    @Test
+    void noPackageHoldsMoreThanAFifthOfTheTransport() {
+        Map<String, Integer> sizes = CLASSES.stream()
+                .collect(Collectors.groupingBy(
+                        JavaClass::getPackageName,
+                        Collectors.summingInt(type -> type.getCodeUnits().size())));
+        int total = sizes.values().stream().mapToInt(Integer::intValue).sum();
+
+        assertThat(sizes).allSatisfy((name, size) -> assertThat(size).as(name).isLessThanOrEqualTo(total / 5));
+    }
+
+    @Test
+    void nativeCallsStayAtTheBottom() {
         noClasses()
                 .that()
-                .resideInAPackage(FACE)
+                .resideOutsideOfPackage(in("fabric"))
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage(BINDINGS)
+                .check(CLASSES);
+        // RdmaRegion is the exception, since users give it a MemorySegment.
+        noClasses()
+                .that()
+                .resideOutsideOfPackages(in("fabric"), in("memory"))
                 .and()
                 .doNotHaveSimpleName("RdmaRegion")
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage(FFM)
                 .check(CLASSES);
-        forbid(LINK, FACE, BINDINGS, FFM, CHANNELS);
-        forbid(STREAM, FACE, LINK, FABRIC, BINDINGS, FFM, CHANNELS, "io.netty.util.concurrent");
-        forbid(MEMORY, FACE, LINK, STREAM, BINDINGS, CHANNELS);
-        forbid(FABRIC, FACE, LINK, STREAM, MEMORY, "io.netty..");
+        forbid(in("fabric"), "io.netty..");
+    }
+
+    /** The loop is the exception, since it sleeps in Netty's epoll handler. */
+    @Test
+    void nettysChannelsStayAtTheTop() {
+        for (String layer : LAYERS.subList(LAYERS.indexOf(in("connect")), LAYERS.size())) {
+            if (!layer.equals(in("loop"))) {
+                forbid(layer, NETTY_CHANNELS);
+            }
+        }
     }
 
     @Test
-    void theStreamHasNoClockAndNoThread() {
+    void theMetersNeedOnlyThePublicTypesAndTheProvidersNames() {
+        forbid(
+                in("micrometer"),
+                LAYERS.stream()
+                        .filter(layer ->
+                                !List.of(in("micrometer"), ROOT, in("provider")).contains(layer))
+                        .toArray(String[]::new));
         noClasses()
                 .that()
-                .resideInAPackage(STREAM)
+                .resideOutsideOfPackage(in("micrometer"))
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("io.micrometer..")
+                .check(CLASSES);
+    }
+
+    /** All other code asks a provider for a trait. These three are about one provider by their nature. */
+    @Test
+    void hardlyAClassNamesAProvider() {
+        assertThat(CLASSES.get(Providers.class).getFieldAccessesToSelf().stream()
+                        .filter(access -> !access.getName().equals("ALL"))
+                        .map(JavaAccess::getOriginOwner)
+                        .filter(type -> !type.getPackageName().equals(in("provider")))
+                        .map(JavaClass::getSimpleName))
+                .containsOnly("Rdma", "DatagramCatalog", "SocketCarrier");
+    }
+
+    @Test
+    void theStreamIsAPureStateMachine() {
+        forbid(in("stream"), in("fabric"), "io.netty.util.concurrent");
+        noClasses()
+                .that()
+                .resideInAPackage(in("stream"))
                 .should()
                 .callMethod(System.class, "nanoTime")
                 .orShould()
@@ -76,7 +174,7 @@ class ArchitectureTest {
     @Test
     void thePublicTypesAreTheIntendedOnes() {
         assertThat(CLASSES.stream()
-                        .filter(type -> type.getPackageName().equals(FACE)
+                        .filter(type -> type.getPackageName().equals(ROOT)
                                 && type.getModifiers().contains(JavaModifier.PUBLIC))
                         .map(JavaClass::getSimpleName))
                 .containsExactlyInAnyOrder(

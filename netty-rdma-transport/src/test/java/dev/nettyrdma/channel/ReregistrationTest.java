@@ -1,7 +1,10 @@
-package dev.nettyrdma;
+package dev.nettyrdma.channel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.RdmaChannel;
+import dev.nettyrdma.RdmaEventLoopGroup;
+import dev.nettyrdma.carrier.RelayCarrier;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.Environment;
@@ -118,9 +121,10 @@ class ReregistrationTest {
 
         atServer.awaitCleanEnd(1000);
         Await.done(Await.success(write).getNow());
-        assertThat(client.carrier())
+        assertThat(client)
+                .extracting("core.carrier")
                 .as("only its own loop may touch a connection")
-                .isInstanceOf(ChannelCarrier.class);
+                .isInstanceOf(RelayCarrier.class);
     }
 
     @Test

@@ -1,7 +1,8 @@
-package dev.nettyrdma;
+package dev.nettyrdma.channel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.RdmaChannel;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Environment;
 import dev.nettyrdma.testing.Pattern;
@@ -56,7 +57,7 @@ class WriteShortcutTest {
                     for (int i = 0; i < RUN; i++) {
                         client.writeAndFlush(next(SIZE));
                     }
-                    assertThat(client.isMerging()).isTrue();
+                    assertThat(client).extracting("core").returns(true, core -> ((SocketChannelCore) core).isMerging());
                     return action.call();
                 }))
                 .getNow();

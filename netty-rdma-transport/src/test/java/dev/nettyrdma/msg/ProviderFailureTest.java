@@ -13,13 +13,11 @@ import dev.nettyrdma.testing.Environment;
 import dev.nettyrdma.testing.Pattern;
 import dev.nettyrdma.testing.Recorder;
 import dev.nettyrdma.testing.Rig;
-import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelOption;
 import java.lang.foreign.MemorySegment;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
-import java.net.SocketAddress;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
@@ -32,12 +30,6 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** libfabric's own calls fail. What they affect ends with an error that names them, and the loop goes on. */
 class ProviderFailureTest {
     private static final int IBV_WC_RETRY_EXC_ERR = 12;
-
-    private static void assertEchoes(Rig rig, SocketAddress server) throws Exception {
-        Recorder echoes = new Recorder();
-        rig.connect(server, echoes).writeAndFlush(Pattern.bytes(ByteBufAllocator.DEFAULT, 0, 100_000));
-        echoes.awaitBytes(100_000);
-    }
 
     @ParameterizedTest
     @CsvSource({
@@ -59,7 +51,7 @@ class ProviderFailureTest {
                     .hasMessageContainingAll(
                             name + ": Cannot allocate memory", "ulimit -l", Environment.PROVIDER, server.toString());
 
-            assertEchoes(rig, server);
+            rig.assertEchoes(server, 100_000);
         }
     }
 
@@ -73,7 +65,7 @@ class ProviderFailureTest {
 
             assertThat(Await.failure(rig.tryConnect(server))).isInstanceOf(ConnectException.class);
 
-            assertEchoes(rig, server);
+            rig.assertEchoes(server, 100_000);
         }
     }
 
@@ -86,7 +78,7 @@ class ProviderFailureTest {
             InetSocketAddress server = rig.listen(new Echo());
             fault.failOnce(Fi.FI_ENOMEM(), () -> true);
 
-            assertEchoes(rig, server);
+            rig.assertEchoes(server, 100_000);
 
             assertThat(rig.clients.stats().connections("tcp")).isEqualTo(1);
         }
@@ -108,7 +100,7 @@ class ProviderFailureTest {
             for (Recorder victim : victims) {
                 assertThat(victim.awaitFailure()).hasMessageContainingAll("Connection reset", name);
             }
-            assertEchoes(rig, server);
+            rig.assertEchoes(server, 100_000);
         }
     }
 
@@ -123,7 +115,7 @@ class ProviderFailureTest {
             Await.until("it accepts", () -> Await.done(rig.tryConnect(server)).isSuccess());
 
             assertThat(rig.servers.stats().listenerFailures()).isEqualTo(1);
-            assertEchoes(rig, server);
+            rig.assertEchoes(server, 100_000);
         }
     }
 

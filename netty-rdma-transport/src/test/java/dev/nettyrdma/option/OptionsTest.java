@@ -1,8 +1,14 @@
-package dev.nettyrdma;
+package dev.nettyrdma.option;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.nettyrdma.RdmaByteBufAllocator;
+import dev.nettyrdma.RdmaChannel;
+import dev.nettyrdma.RdmaChannelOption;
+import dev.nettyrdma.RdmaConfig;
+import dev.nettyrdma.RdmaEventLoopGroup;
+import dev.nettyrdma.RdmaServerChannel;
 import dev.nettyrdma.memory.ByteSize;
 import io.netty.channel.ChannelConfig;
 import io.netty.channel.ChannelOption;

@@ -7,6 +7,7 @@ import dev.nettyrdma.fabric.TaggedQueue;
 import dev.nettyrdma.memory.Budget;
 import dev.nettyrdma.memory.RegisteredMemory;
 import dev.nettyrdma.testing.Await;
+import java.io.BufferedReader;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -92,6 +93,14 @@ class RxmDisconnectTest {
         });
     }
 
+    /** Asks the kernel, because reading the receiver's queue would let rxm deal with the disconnect too early. */
+    private static boolean hasDisconnectedId() throws IOException {
+        Process rdma = new ProcessBuilder("rdma", "resource", "show", "cm_id").start();
+        try (BufferedReader lines = rdma.inputReader()) {
+            return lines.lines().anyMatch(line -> line.contains("state DISCONNECT"));
+        }
+    }
+
     /** Two of the messages have a receive waiting, and two have none. */
     @BeforeEach
     void leaveFourMessagesUnread() throws Exception {
@@ -137,7 +146,7 @@ class RxmDisconnectTest {
     @Test
     void theyOutliveTheirSender() throws Exception {
         sender.close();
-        Await.aMoment();
+        Await.until("the receiver's kernel knows of the close", RxmDisconnectTest::hasDisconnectedId);
 
         receiver.greet(bystander); // A connect has rxm look at its disconnects before its messages.
         receiver.expect(2);

@@ -89,9 +89,4 @@ public final class Await {
     public static <T> T result(java.util.concurrent.Future<T> future) throws Exception {
         return future.get(Environment.PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
     }
-
-    /** Sleeps for a {@link #MOMENT}. Prefer {@link #assertStays}, which says what must not happen meanwhile. */
-    public static void aMoment() throws InterruptedException {
-        Thread.sleep(MOMENT);
-    }
 }
