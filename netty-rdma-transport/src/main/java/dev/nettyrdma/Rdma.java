@@ -6,19 +6,32 @@ import dev.nettyrdma.provider.Providers;
 import io.netty.channel.epoll.Epoll;
 import org.jspecify.annotations.Nullable;
 
-/** Tells whether this transport can be used. The first call loads libfabric, which can take a moment. */
+/**
+ * Tells whether this transport can be used, as {@code Epoll} does for Netty's epoll transport.
+ *
+ * {@snippet class = "dev.nettyrdma.Snippets" region = "availability"}
+ *
+ * <p>Any thread may call these methods. The first call loads libfabric and can block for a moment, so do not make it on
+ * an event loop.
+ */
 public final class Rdma {
     private Rdma() {}
 
-    /** Returns true if libfabric and Netty's epoll transport are there. That needs no RDMA device. */
+    /**
+     * Tells whether libfabric and Netty's epoll transport can be loaded. That needs no RDMA device, since the
+     * {@code tcp} provider works without one.
+     *
+     * @return true if the transport can be used
+     */
     public static boolean isAvailable() {
         return unavailabilityCause() == null;
     }
 
     /**
-     * Does nothing if {@link #isAvailable()}.
+     * Fails unless the transport can be used.
      *
-     * @throws UnsatisfiedLinkError if not
+     * @throws UnsatisfiedLinkError if {@link #isAvailable()} is false; the message says what is missing and how to get
+     *     it
      */
     public static void ensureAvailability() {
         Throwable cause = unavailabilityCause();
@@ -29,13 +42,21 @@ public final class Rdma {
         }
     }
 
-    /** Returns what is missing and how to get it, or null if {@link #isAvailable()}. */
+    /**
+     * Explains why the transport cannot be used.
+     *
+     * @return an error that says what is missing and how to get it, or null if {@link #isAvailable()} is true
+     */
     public static @Nullable Throwable unavailabilityCause() {
         Throwable cause = Library.failure();
         return cause != null ? cause : Epoll.unavailabilityCause();
     }
 
-    /** Returns true if the {@code verbs} provider has a device with an active port and an IP address. */
+    /**
+     * Tells whether connections can use RDMA and not only its emulation. This may block while the devices are listed.
+     *
+     * @return true if the {@code verbs} provider has a device with an active port and an IP address
+     */
     public static boolean hasDevice() {
         return isAvailable() && Catalog.whyAbsent(Providers.VERBS) == null;
     }

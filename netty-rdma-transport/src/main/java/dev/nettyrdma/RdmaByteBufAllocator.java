@@ -7,13 +7,19 @@ import io.netty.buffer.ByteBufAllocator;
 
 /**
  * Pools direct buffers in memory that a device can send from, so that large ones are written without a copy. It is the
- * default of every {@link RdmaChannel}, and any thread may allocate and release.
+ * default allocator of this transport's channels, so {@code ctx.alloc()} is normally all that a handler needs. Name it
+ * only where a framework would set an allocator of its own:
  *
- * <p>It takes at most half of the process's cap, the property {@code dev.nettyrdma.maxRegisteredMemory}. Past that, and
- * for heap buffers, it hands out those of {@link ByteBufAllocator#DEFAULT}.
+ * {@snippet class = "dev.nettyrdma.Snippets" region = "allocator"}
+ *
+ * <p>It takes at most half of the process's cap, which is the property {@code dev.nettyrdma.maxRegisteredMemory}. Past
+ * that, and for heap buffers, it hands out those of {@link ByteBufAllocator#DEFAULT}, which are copied when they are
+ * sent.
+ *
+ * <p>Any thread may allocate a buffer, and any thread may release it.
  */
 public final class RdmaByteBufAllocator extends AbstractByteBufAllocator {
-    /** The one instance. */
+    /** The only instance, which all event loops share. */
     public static final RdmaByteBufAllocator DEFAULT = new RdmaByteBufAllocator();
 
     private RdmaByteBufAllocator() {

@@ -23,18 +23,26 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link SocketChannel} over RDMA. It needs an event loop with an {@link RdmaIoHandler}, and a peer that is an
- * {@link RdmaServerChannel}.
+ * A {@link SocketChannel} over RDMA, which stands in for {@code EpollSocketChannel}. It needs an event loop with an
+ * {@link RdmaIoHandler}. Its peer must be an {@link RdmaServerChannel}, unless the {@code socket} provider is listed.
+ *
+ * {@snippet class = "dev.nettyrdma.Snippets" region = "client"}
  *
  * <p>The future of {@link #close()} completes once the peer has every byte whose write succeeded, so the JVM may exit
  * then. {@link #closeFuture()} and {@code channelInactive} do not wait for that.
+ *
+ * <p>Beyond the byte stream, a channel on {@code verbs} or {@code tcp} can read and write memory that its peer has
+ * exposed; see {@link RdmaRegion}.
+ *
+ * <p>As with any Netty channel, any thread may call its methods. The work is done, and listeners are notified, on the
+ * channel's event loop.
  */
 public final class RdmaChannel extends AbstractChannel implements SocketChannel {
     private static final ChannelMetadata METADATA = new ChannelMetadata(false, 16);
 
     private final SocketChannelCore core = ((Io) super.unsafe()).core;
 
-    /** Makes a client channel. */
+    /** Makes a client channel that is not connected. A {@code Bootstrap} calls this. */
     public RdmaChannel() {
         super(null);
     }
@@ -48,37 +56,69 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
         return new RdmaChannel(parent).core;
     }
 
-    /** Returns the name of the provider that carries this channel, such as {@code "verbs"}, or null before it connects. */
+    /**
+     * Tells which provider carries this channel, which need not be the first that was listed. Any thread may call this.
+     *
+     * @return the provider's name, such as {@code "verbs"}, or null if the channel has not connected yet
+     */
     public @Nullable String provider() {
         Provider provider = core.provider();
         return provider == null ? null : provider.name();
     }
 
     /**
-     * Gives this channel's peer the use of a region, until that is revoked. Send the result to the peer; it is good for
-     * this channel only. One-sided access needs the {@code verbs} or the {@code tcp} provider.
+     * Gives this channel's peer the use of a region, until the region is revoked. Send the result to the peer in a
+     * message of your own; it is good for this channel only. Any thread may call this.
+     *
+     * @param region the memory that the peer is to read or write
+     * @return a future of the descriptor that the peer needs. It fails with {@link UnsupportedOperationException}
+     *     unless the provider is {@code verbs} or {@code tcp}, and with an {@link IOException} if the channel is closed
+     *     or the region is revoked or cannot be pinned
      */
     public Future<RdmaRemoteRegion> expose(RdmaRegion region) {
         return OneSidedCalls.expose(core, region.region(), RdmaRemoteRegion::new);
     }
 
     /**
-     * Appends bytes of the peer's region to a buffer. The buffer stays the caller's, who must leave it alone until the
-     * future has completed.
+     * Reads bytes of the peer's region and appends them to a buffer. The peer's handlers take no part. Any thread may
+     * call this.
+     *
+     * @param region the descriptor that the peer sent over this channel
+     * @param offset where in the region to start
+     * @param target the buffer to append to. It stays the caller's to release, and must be left alone until the future
+     *     has completed
+     * @param length how many bytes to read
+     * @return a future that completes when the bytes are in the buffer. It fails if the range lies outside the region,
+     *     the region is not readable or has been revoked, the provider has no one-sided access, or the channel closes
      */
     public ChannelFuture readRemote(RdmaRemoteRegion region, long offset, ByteBuf target, int length) {
         return OneSidedCalls.start(core, promise -> Transfer.read(region.key(), offset, target, length, promise));
     }
 
     /**
-     * Writes a buffer's readable bytes into the peer's region, and releases the buffer. The future completes when they
-     * are in place, which they also are by the time the peer reads whatever is flushed after this call.
+     * Writes a buffer into the peer's region. The peer's handlers take no part, but the bytes are in place by the time
+     * that they read whatever is flushed after this call. Any thread may call this.
+     *
+     * @param region the descriptor that the peer sent over this channel
+     * @param offset where in the region to start
+     * @param source the buffer whose readable bytes are written. It is released, also if the write fails
+     * @return a future that completes when the bytes are in place. It fails if the range lies outside the region, the
+     *     region is not writable or has been revoked, the provider has no one-sided access, or the channel closes
      */
     public ChannelFuture writeRemote(RdmaRemoteRegion region, long offset, ByteBuf source) {
         return OneSidedCalls.start(core, promise -> Transfer.write(region.key(), offset, source, null, promise));
     }
 
-    /** Writes into the peer's region, then has the peer's pipeline get an {@link RdmaWriteEvent} with this notice. */
+    /**
+     * Writes a buffer into the peer's region, and then tells the peer's pipeline with an {@link RdmaWriteEvent}. Any
+     * thread may call this.
+     *
+     * @param region the descriptor that the peer sent over this channel
+     * @param offset where in the region to start
+     * @param source the buffer whose readable bytes are written. It is released, also if the write fails
+     * @param notice a value of the caller's choice, which the event carries
+     * @return a future like that of {@link #writeRemote(RdmaRemoteRegion, long, ByteBuf)}
+     */
     public ChannelFuture writeRemote(RdmaRemoteRegion region, long offset, ByteBuf source, long notice) {
         return OneSidedCalls.start(core, promise -> Transfer.write(region.key(), offset, source, notice, promise));
     }

@@ -3,12 +3,26 @@ package dev.nettyrdma;
 import dev.nettyrdma.option.TransportOptions;
 import io.netty.channel.ChannelOption;
 
-/** The options that TCP has no name for. {@code SO_RCVBUF}, {@code SO_LINGER} and {@code SO_BACKLOG} apply as usual. */
+/**
+ * The channel options that TCP has no name for. Netty's own, such as {@code SO_RCVBUF}, {@code SO_LINGER} and
+ * {@code SO_BACKLOG}, apply as usual. Any thread may set an option.
+ *
+ * {@snippet class = "dev.nettyrdma.Snippets" region = "options"}
+ *
+ * @param <T> the type of the option's value
+ */
 public final class RdmaChannelOption<T> extends ChannelOption<T> {
-    /** The providers for one client or server channel, such as {@code "verbs"}. Unset, those of its event loop. */
+    /**
+     * The providers of one client, server or datagram channel, in order of preference, such as {@code "verbs,tcp"}. It
+     * must be set before the channel connects or binds. By default a channel uses those of its event loop's
+     * {@link RdmaConfig}.
+     */
     public static final ChannelOption<String> PROVIDERS = TransportOptions.PROVIDERS;
 
-    /** How long a peer may stay silent, probes notwithstanding, before it is given up. 60,000 by default; 0 is never. */
+    /**
+     * How long a peer may stay silent before its channel fails and closes. An idle peer is probed, so only one that is
+     * dead, unreachable or blocked is silent. The default is 60,000, and 0 turns the check off.
+     */
     public static final ChannelOption<Integer> LIVENESS_TIMEOUT_MILLIS = TransportOptions.LIVENESS_TIMEOUT_MILLIS;
 
     @SuppressWarnings("deprecation") // Netty offers no other constructor to extend, and this one is never called.

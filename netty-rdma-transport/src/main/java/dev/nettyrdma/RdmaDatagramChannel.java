@@ -16,27 +16,41 @@ import java.net.SocketAddress;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link DatagramChannel} over verbs' unreliable datagrams, and over libfabric's {@code udp} provider where either end
- * has no device. Its peers must be channels of this class. As with UDP, a datagram may be lost after its write has
- * succeeded.
+ * A {@link DatagramChannel} over the unreliable datagrams of verbs, or over libfabric's {@code udp} provider where
+ * either end has no device. Its peers must be channels of this class. As with UDP, a datagram may be lost after its
+ * write has succeeded. Multicast and broadcast are refused.
+ *
+ * {@snippet class = "dev.nettyrdma.Snippets" region = "datagram"}
+ *
+ * <p>As with any Netty channel, any thread may call its methods. The work is done, and listeners are notified, on the
+ * channel's event loop. Once it is bound, the channel cannot be registered with another loop.
  */
 public final class RdmaDatagramChannel extends AbstractChannel implements UnicastChannel {
     private static final ChannelMetadata METADATA = new ChannelMetadata(true, 16);
 
     private final DatagramChannelCore core = new DatagramChannelCore(this, (Io) unsafe(), RdmaByteBufAllocator.DEFAULT);
 
-    /** Makes a channel. */
+    /** Makes a channel that is not bound. A {@code Bootstrap} calls this. */
     public RdmaDatagramChannel() {
         super(null);
     }
 
-    /** Returns {@code "verbs"} if the channel has a device, else {@code "udp"}, or null before it is bound. */
+    /**
+     * Tells the best provider that this channel has. A peer without a device is still reached over {@code udp}. Any
+     * thread may call this.
+     *
+     * @return {@code "verbs"} if the channel has a device, {@code "udp"} if it has none, or null if it is not bound
+     */
     public @Nullable String provider() {
         DatagramPort current = core.port();
         return current == null ? null : current.provider();
     }
 
-    /** Returns the most bytes that a datagram from this channel can carry, or 0 before it is bound. */
+    /**
+     * Tells how large a datagram from this channel can be. The write of a larger one fails. Any thread may call this.
+     *
+     * @return the most bytes of payload, or 0 if the channel is not bound
+     */
     public int maxPayloadSize() {
         DatagramPort current = core.port();
         return current == null ? 0 : current.maxPayload();

@@ -8,33 +8,68 @@ import java.util.concurrent.ThreadFactory;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Event loops for {@link RdmaChannel} and {@link RdmaServerChannel}. A loop opens a device, and pins memory, only while
- * it has connections. Any other kind of group works too, given {@link RdmaIoHandler#newFactory()}.
+ * The event loops for {@link RdmaChannel}, {@link RdmaServerChannel} and {@link RdmaDatagramChannel}. A loop opens a
+ * device, and pins memory, only while it has connections. Any other kind of group works too if it is given
+ * {@link RdmaIoHandler#newFactory()}.
+ *
+ * {@snippet class = "dev.nettyrdma.Snippets" region = "group"}
+ *
+ * <p>Any thread may call a group's methods.
  */
 public final class RdmaEventLoopGroup extends MultiThreadIoEventLoopGroup {
     private final RdmaStats stats;
 
-    /** Makes Netty's default number of loops. */
+    /**
+     * Makes Netty's default number of loops, with the settings that the system properties give.
+     *
+     * @throws IllegalArgumentException if a {@code dev.nettyrdma} property has a bad value
+     */
     public RdmaEventLoopGroup() {
         this(0);
     }
 
-    /** Makes this many loops; 0 means Netty's default number. */
+    /**
+     * Makes loops with the settings that the system properties give.
+     *
+     * @param threads the number of loops, or 0 for Netty's default
+     * @throws IllegalArgumentException if a {@code dev.nettyrdma} property has a bad value, or the number of loops is
+     *     negative
+     */
     public RdmaEventLoopGroup(int threads) {
         this(threads, RdmaConfig.builder().build());
     }
 
-    /** Makes this many loops, with these settings. */
+    /**
+     * Makes loops with the given settings.
+     *
+     * @param threads the number of loops, or 0 for Netty's default
+     * @param config the settings of the loops
+     * @throws IllegalArgumentException if the number of loops is negative
+     */
     public RdmaEventLoopGroup(int threads, RdmaConfig config) {
         this(threads, null, config);
     }
 
-    /** Makes this many loops, on threads from this factory. */
+    /**
+     * Makes loops on the caller's threads, with the settings that the system properties give.
+     *
+     * @param threads the number of loops, or 0 for Netty's default
+     * @param threadFactory makes the loops' threads, and may for example pin each to a core
+     * @throws IllegalArgumentException if a {@code dev.nettyrdma} property has a bad value, or the number of loops is
+     *     negative
+     */
     public RdmaEventLoopGroup(int threads, ThreadFactory threadFactory) {
         this(threads, threadFactory, RdmaConfig.builder().build());
     }
 
-    /** Makes this many loops, with these settings, on threads from this factory or else from Netty's. */
+    /**
+     * Makes loops on the caller's threads, with the given settings.
+     *
+     * @param threads the number of loops, or 0 for Netty's default
+     * @param threadFactory makes the loops' threads, or is null for Netty's default
+     * @param config the settings of the loops
+     * @throws IllegalArgumentException if the number of loops is negative
+     */
     public RdmaEventLoopGroup(int threads, @Nullable ThreadFactory threadFactory, RdmaConfig config) {
         this(threads, threadFactory, RdmaIoHandler.newFactory(config));
     }
@@ -44,7 +79,7 @@ public final class RdmaEventLoopGroup extends MultiThreadIoEventLoopGroup {
         stats = factory.stats();
     }
 
-    /** Returns the counters of this group's loops. */
+    /** {@return the live counters of this group's loops} */
     public RdmaStats stats() {
         return stats;
     }

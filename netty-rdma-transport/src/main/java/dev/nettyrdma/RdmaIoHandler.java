@@ -10,8 +10,14 @@ import io.netty.channel.IoRegistration;
 import io.netty.util.concurrent.ThreadAwareExecutor;
 
 /**
- * Polls libfabric's queues for one event loop: {@code new MultiThreadIoEventLoopGroup(RdmaIoHandler.newFactory())}.
- * After activity it spins for a short while, then sleeps in Netty's epoll, so epoll channels can share the loop.
+ * Polls libfabric's queues for one event loop. After activity it spins for a short while, and then it sleeps in Netty's
+ * epoll handler, so epoll channels can share the loop. Use its factory where a program or a framework builds its own
+ * kind of group; otherwise {@link RdmaEventLoopGroup} is shorter.
+ *
+ * {@snippet class = "dev.nettyrdma.Snippets" region = "handler"}
+ *
+ * <p>Any thread may make a factory. The handler's own methods are for Netty, which calls all but {@link #wakeup} and
+ * {@link #isCompatible} on the loop's thread.
  */
 public final class RdmaIoHandler implements IoHandler {
 
@@ -22,17 +28,27 @@ public final class RdmaIoHandler implements IoHandler {
                 executor, config.providerList(), config.spinTime().toNanos(), counters);
     }
 
-    /** Returns a factory with the settings that the system properties give. */
+    /**
+     * Makes a factory with the settings that the system properties give.
+     *
+     * @return a factory with counters of its own
+     * @throws IllegalArgumentException if a {@code dev.nettyrdma} property has a bad value
+     */
     public static Factory newFactory() {
         return newFactory(RdmaConfig.builder().build());
     }
 
-    /** Returns a factory with these settings. */
+    /**
+     * Makes a factory with the given settings.
+     *
+     * @param config the settings of the loops
+     * @return a factory with counters of its own
+     */
     public static Factory newFactory(RdmaConfig config) {
         return new Factory(config);
     }
 
-    /** Makes the handlers of a group, and has their counters. */
+    /** Makes the handlers of a group's loops, and keeps their counters. Any thread may use it. */
     public static final class Factory implements IoHandlerFactory {
         private final RdmaConfig config;
         private final RdmaStats stats = new RdmaStats();
@@ -41,7 +57,7 @@ public final class RdmaIoHandler implements IoHandler {
             this.config = config;
         }
 
-        /** Returns the counters of all the loops made with this factory. */
+        /** {@return the live counters of all the loops that were made with this factory} */
         public RdmaStats stats() {
             return stats;
         }

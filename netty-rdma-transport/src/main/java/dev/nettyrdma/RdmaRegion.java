@@ -13,7 +13,11 @@ import java.time.Duration;
  * Memory that peers may read or write without this end's handlers taking part. {@link RdmaChannel#expose} gives one
  * channel's peer the use of it, and one region can serve channels on every loop.
  *
- * <p>Expose a region only to peers that you trust: the device checks its key, not who presents it.
+ * {@snippet class = "dev.nettyrdma.Snippets" region = "region"}
+ *
+ * <p>Expose a region only to peers that you trust, because the device checks its key and not who presents it.
+ *
+ * <p>Any thread may call a region's methods.
  */
 public final class RdmaRegion {
     private static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(60);
@@ -23,15 +27,17 @@ public final class RdmaRegion {
     private final MemorySegment segment;
     private final Access access;
     private final Region region;
+
+    /** Revokes the region if its arena is closed first. The watch is weak, so this field keeps it alive. */
     private final Arenas.Watcher guard;
 
-    /** What peers may do. */
+    /** What peers may do with a region. */
     public enum Access {
-        /** Read only. */
+        /** Peers may only read. */
         READ,
-        /** Write only. */
+        /** Peers may only write. */
         WRITE,
-        /** Both. */
+        /** Peers may read and write. */
         READ_WRITE;
 
         boolean allowsRead() {
@@ -55,16 +61,29 @@ public final class RdmaRegion {
         guard = region::revokeNow;
     }
 
-    /** Returns a region of fresh, zeroed memory. Like a direct buffer, it is freed once nothing uses or refers to it. */
+    /**
+     * Makes a region of fresh, zeroed memory. Like a direct buffer, it is freed once nothing uses it or refers to it.
+     *
+     * @param length the size in bytes
+     * @param access what peers may do
+     * @return the region, which is not yet exposed to any peer
+     * @throws IllegalArgumentException if the length is less than 1
+     */
     public static RdmaRegion allocate(long length, Access access) {
         checkLength(length);
         return new RdmaRegion(Arena.ofAuto().allocate(length, PAGE_BYTES), access);
     }
 
     /**
-     * Returns a region over the caller's own native memory, which may be a mapped file. Its arena must not be confined.
-     * Close it only after {@link #revoke()} has completed. If it is closed earlier, that call first resets the channels
-     * that have the region.
+     * Makes a region over the caller's own native memory, which may be a mapped file. Close the memory's arena only
+     * after {@link #revoke()} has completed. If it is closed earlier, that call first resets the channels that have the
+     * region.
+     *
+     * @param segment the memory
+     * @param access what peers may do
+     * @return the region, which is not yet exposed to any peer
+     * @throws IllegalArgumentException if the segment is empty, is on the heap or belongs to a confined arena, or if it
+     *     is read-only and peers are to write
      */
     public static RdmaRegion wrap(MemorySegment segment, Access access) {
         checkLength(segment.byteSize());
@@ -89,30 +108,38 @@ public final class RdmaRegion {
         }
     }
 
-    /** Returns the memory. */
+    /** {@return the region's memory, for this end's own reads and writes} */
     public MemorySegment segment() {
         return segment;
     }
 
-    /** Returns the size in bytes. */
+    /** {@return the size in bytes} */
     public long length() {
         return segment.byteSize();
     }
 
-    /** Returns what peers may do. */
+    /** {@return what peers may do} */
     public Access access() {
         return access;
     }
 
-    /** Revokes the region, giving peers 60 seconds. */
+    /**
+     * Takes the region from every peer, as {@link #revoke(Duration)} does, and gives them 60 seconds.
+     *
+     * @return a future that completes when the memory is the caller's alone
+     */
     public Future<Void> revoke() {
         return revoke(DEFAULT_TIMEOUT);
     }
 
     /**
-     * Takes the region from every peer, for good. They finish the operations that they have begun, and the channel of one
-     * that has not said so within the timeout is reset. The future never fails; once it has completed, the memory is the
-     * caller's alone.
+     * Takes the region from every peer, for good. They finish the operations that they have begun, and their others
+     * fail.
+     *
+     * @param timeout how long a peer has to say that it has finished, after which its channel is reset
+     * @return a future that completes when the memory is the caller's alone. It never fails, and its listeners run on
+     *     Netty's {@link GlobalEventExecutor}
+     * @throws IllegalArgumentException if the timeout is negative or longer than a year
      */
     public Future<Void> revoke(Duration timeout) {
         if (timeout.isNegative() || timeout.compareTo(MAX_TIMEOUT) > 0) {

@@ -5,11 +5,16 @@ import io.netty.buffer.ByteBuf;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a peer needs to read or write an {@link RdmaRegion} over one channel. Send it in a message of your own. It is a
- * secret, and {@link #toString} leaves the key out.
+ * The descriptor with which a peer reads or writes an {@link RdmaRegion} over one channel. The region's owner gets it
+ * from {@link RdmaChannel#expose}, and sends it in a message of its own. The peer then uses it like this:
+ *
+ * {@snippet class = "dev.nettyrdma.Snippets" region = "remote-region"}
+ *
+ * <p>It holds the region's key and is therefore a secret, which {@link #toString} leaves out. An instance is immutable,
+ * and any thread may use it.
  */
 public final class RdmaRemoteRegion {
-    /** The bytes that {@link #encode} writes. */
+    /** The number of bytes that {@link #encode} writes and {@link #decode} reads. */
     public static final int ENCODED_LENGTH = 34;
 
     private static final int FORMAT = 1;
@@ -23,9 +28,11 @@ public final class RdmaRemoteRegion {
     }
 
     /**
-     * Reads what {@link #encode} wrote.
+     * Reads a descriptor that {@link #encode} wrote.
      *
-     * @throws IllegalArgumentException if the bytes are too few or are something else; none is consumed then
+     * @param in the buffer to read {@link #ENCODED_LENGTH} bytes from
+     * @return the descriptor
+     * @throws IllegalArgumentException if the bytes are too few or are not a descriptor, in which case none is consumed
      */
     public static RdmaRemoteRegion decode(ByteBuf in) {
         if (in.readableBytes() < ENCODED_LENGTH) {
@@ -49,7 +56,13 @@ public final class RdmaRemoteRegion {
         return new RdmaRemoteRegion(key);
     }
 
-    /** Appends this to a buffer, and returns the buffer. */
+    /**
+     * Appends this descriptor to a buffer.
+     *
+     * @param out the buffer to write {@link #ENCODED_LENGTH} bytes to
+     * @return that buffer
+     * @throws IndexOutOfBoundsException if the buffer cannot grow to hold them
+     */
     public ByteBuf encode(ByteBuf out) {
         return out.writeByte(FORMAT)
                 .writeByte((key.readable() ? READABLE : 0) | (key.writable() ? WRITABLE : 0))
@@ -59,17 +72,17 @@ public final class RdmaRemoteRegion {
                 .writeLong(key.key());
     }
 
-    /** Returns the size in bytes. */
+    /** {@return the region's size in bytes} */
     public long length() {
         return key.length();
     }
 
-    /** Tells whether {@link RdmaChannel#readRemote} is allowed. */
+    /** {@return whether {@link RdmaChannel#readRemote} is allowed} */
     public boolean isReadable() {
         return key.readable();
     }
 
-    /** Tells whether {@link RdmaChannel#writeRemote} is allowed. */
+    /** {@return whether {@link RdmaChannel#writeRemote} is allowed} */
     public boolean isWritable() {
         return key.writable();
     }

@@ -13,14 +13,22 @@ import java.net.SocketAddress;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link ServerSocketChannel} that accepts {@link RdmaChannel}s. It listens on one port number with each listed
- * provider that can serve its address.
+ * A {@link ServerSocketChannel} that accepts {@link RdmaChannel}s, and stands in for {@code EpollServerSocketChannel}.
+ * It listens on one port number with each listed provider that can serve its address. RDMA cannot use a loopback
+ * address, so bind the wildcard or the address of the RDMA interface.
+ *
+ * {@snippet class = "dev.nettyrdma.Snippets" region = "server"}
+ *
+ * <p>The future of {@link #close()} completes once the port can be bound again.
+ *
+ * <p>As with any Netty channel, any thread may call its methods. The work is done, and listeners are notified, on the
+ * channel's event loop.
  */
 public final class RdmaServerChannel extends AbstractServerChannel implements ServerSocketChannel {
     private final ServerChannelCore core =
             new ServerChannelCore(this, RdmaByteBufAllocator.DEFAULT, () -> RdmaChannel.newChild(this));
 
-    /** Makes a server channel. */
+    /** Makes a server channel that is not bound. A {@code ServerBootstrap} calls this. */
     public RdmaServerChannel() {}
 
     @Override

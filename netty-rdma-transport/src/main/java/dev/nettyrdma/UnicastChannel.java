@@ -8,7 +8,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
 
-/** A {@link DatagramChannel} that refuses multicast. */
+/** Refuses the multicast methods of a {@link DatagramChannel}, which keeps them out of {@link RdmaDatagramChannel}. */
 interface UnicastChannel extends DatagramChannel {
 
     private static ChannelFuture refuse(ChannelPromise promise) {

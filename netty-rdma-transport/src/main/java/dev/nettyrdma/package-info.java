@@ -1,11 +1,9 @@
 /**
- * A Netty transport for InfiniBand and RoCE.
+ * A Netty transport for InfiniBand and RoCE. A program changes its group to an {@link dev.nettyrdma.RdmaEventLoopGroup}
+ * and its channels to {@link dev.nettyrdma.RdmaServerChannel} and {@link dev.nettyrdma.RdmaChannel}, and keeps its
+ * pipelines.
  *
- * {@snippet :
- * EventLoopGroup group = new RdmaEventLoopGroup();
- * new ServerBootstrap().group(group).channel(RdmaServerChannel.class);
- * new Bootstrap().group(group).channel(RdmaChannel.class);
- * }
+ * {@snippet class = "dev.nettyrdma.Snippets" region = "server"}
  */
 @NullMarked
 package dev.nettyrdma;

@@ -14,8 +14,12 @@ import java.util.function.ToDoubleFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Publishes an {@link RdmaStats} under {@code netty.rdma}. The counters are read when the registry asks, so the event
- * loops do no more work for it. No tag names a peer.
+ * Publishes an {@link RdmaStats} as meters whose names start with {@code netty.rdma}. The counters are read when the
+ * registry asks, so the event loops do no more work for it. No tag names a peer.
+ *
+ * {@snippet class = "dev.nettyrdma.Snippets" region = "metrics"}
+ *
+ * <p>Any thread may bind it to a registry.
  */
 public final class RdmaMetrics implements MeterBinder {
     private static final String PREFIX = "netty.rdma.";
@@ -23,12 +27,21 @@ public final class RdmaMetrics implements MeterBinder {
     private final RdmaStats stats;
     private final Tags tags;
 
-    /** Publishes these counters. */
+    /**
+     * Makes a binder whose meters have no tags but their own.
+     *
+     * @param stats the counters to publish
+     */
     public RdmaMetrics(RdmaStats stats) {
         this(stats, Tags.empty());
     }
 
-    /** Publishes these counters with tags that tell them from another group's. */
+    /**
+     * Makes a binder for one of several groups.
+     *
+     * @param stats the counters to publish
+     * @param tags the tags that every meter gets, to tell it from another group's
+     */
     public RdmaMetrics(RdmaStats stats, Iterable<Tag> tags) {
         this.stats = stats;
         this.tags = Tags.of(tags);
