@@ -25,7 +25,10 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** Runs the same pipeline over each transport, in interleaved rounds, beside a C program on the same provider. */
+/**
+ * Compares the transports by running the same pipeline over each, beside a C program on the same provider. The
+ * contenders take turns in each round, so that a noisy moment on the machine affects them all alike.
+ */
 @Command(
         name = "bench",
         description = {
@@ -82,6 +85,10 @@ public final class Bench implements Callable<Integer> {
         return 0;
     }
 
+    /**
+     * Starts the processes of each contender and adds it to the list, which the caller closes even after a failure. One
+     * that cannot start is left out, unless it is rdma or the only one.
+     */
     private void start(
             List<Contender> contenders, @Nullable InetSocketAddress listen, @Nullable InetSocketAddress connect)
             throws IOException {
@@ -92,7 +99,8 @@ public final class Bench implements Callable<Integer> {
         InetSocketAddress base = connect != null
                 ? connect
                 : listen != null ? listen : new InetSocketAddress(HostAndPort.thisMachine(), 0);
-        // One provider, so that no fallback can slip into the figures.
+        // Every contender is held to the first provider that can be used here, so that no fallback to another can
+        // slip into the figures.
         String provider = RdmaConfig.builder().build().providers().stream()
                 .filter(name -> !name.equals("verbs")
                         || (Rdma.hasDevice() && !base.getAddress().isLoopbackAddress()))
@@ -126,6 +134,8 @@ public final class Bench implements Callable<Integer> {
             Map<String, List<Sample>> samples = new LinkedHashMap<>();
             contenders.forEach(contender -> samples.put(contender.name, new ArrayList<>()));
             System.err.print(workload.name() + " ");
+            // Round 0 warms up and is not recorded. The idle workloads are too slow to repeat so, and warm up by
+            // themselves.
             for (int round = workload.kind() == Workload.Kind.IDLE ? 1 : 0; round <= rounds; round++) {
                 for (Contender contender : contenders) {
                     Sample sample = contender.run(workload, millis, round == 0);

@@ -15,28 +15,38 @@ import io.netty.util.concurrent.Future;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 
-/** The server of every workload. A connection's first byte chooses its service, and is echoed once that is set up. */
+/**
+ * The server of every workload. A connection's first byte selects one of the services below. The server echoes that
+ * byte, which tells the client that it may begin.
+ */
 final class BenchServer {
+    /** Sends back everything that it reads. */
     static final byte ECHO = 'e';
+
+    /** Discards everything that it reads. */
     static final byte SINK = 's';
 
-    /** Answers each byte with the server's {@link Usage} and the ports of its listener with four loops and of gRPC. */
+    /** Answers each request with the server's {@link ResourceUsage}, its multi-loop port and its gRPC port. */
     static final byte USAGE = 'u';
 
-    /** Answers each byte with a region. */
+    /** Answers each request with the descriptor of a region that the client may read and write. */
     static final byte REGION = 'r';
 
-    static final int WIDE_LOOPS = 4;
+    static final int MULTI_LOOP_THREADS = 4;
 
     private final RdmaRegion region = RdmaRegion.allocate(1 << 20, RdmaRegion.Access.READ_WRITE);
 
-    private int widePort;
+    private int multiLoopPort;
     private int grpcPort;
 
-    /** Returns the address of the listener with one loop. The others have the next ports, if this one was chosen. */
+    /**
+     * Starts three listeners: one with a single event loop, one with several, and one for gRPC. They take consecutive
+     * ports from the given one, or any free ports if that is 0. Returns the address of the first.
+     */
     InetSocketAddress start(Transport transport, InetSocketAddress address) throws InterruptedException, IOException {
-        widePort = listen(transport, WIDE_LOOPS, after(address, 1)).getPort();
-        grpcPort = StoreServer.builder(transport.newGroup(1), transport.serverType(), after(address, 2))
+        multiLoopPort =
+                listen(transport, MULTI_LOOP_THREADS, offsetPort(address, 1)).getPort();
+        grpcPort = StoreServer.builder(transport.newGroup(1), transport.serverType(), offsetPort(address, 2))
                 .directExecutor()
                 .build()
                 .start()
@@ -44,29 +54,31 @@ final class BenchServer {
         return listen(transport, 1, address);
     }
 
-    private static InetSocketAddress after(InetSocketAddress address, int ports) {
+    private static InetSocketAddress offsetPort(InetSocketAddress address, int ports) {
         return new InetSocketAddress(address.getAddress(), address.getPort() == 0 ? 0 : address.getPort() + ports);
     }
 
     private InetSocketAddress listen(Transport transport, int loops, InetSocketAddress address)
             throws InterruptedException {
-        return transport.listen(transport.newGroup(loops), new Chooser(), address);
+        return transport.listen(transport.newGroup(loops), new ServiceSelector(), address);
     }
 
+    /** Reads a connection's first byte, and replaces itself with the handler of that service. */
     @ChannelHandler.Sharable
-    private final class Chooser extends ChannelInboundHandlerAdapter {
+    private final class ServiceSelector extends ChannelInboundHandlerAdapter {
         @Override
         public void channelRead(ChannelHandlerContext ctx, Object message) {
             byte service = ((ByteBuf) message).getByte(0);
             ctx.writeAndFlush(message);
-            ctx.pipeline().replace(this, null, service == ECHO ? new EchoServerHandler() : new Sink(service));
+            ctx.pipeline().replace(this, null, service == ECHO ? new EchoServerHandler() : new ServiceHandler(service));
         }
     }
 
-    private final class Sink extends SimpleChannelInboundHandler<ByteBuf> {
+    /** Serves {@link #SINK}, {@link #USAGE} or {@link #REGION}. */
+    private final class ServiceHandler extends SimpleChannelInboundHandler<ByteBuf> {
         private final byte service;
 
-        Sink(byte service) {
+        ServiceHandler(byte service) {
             this.service = service;
         }
 
@@ -77,9 +89,9 @@ final class BenchServer {
                 exposed.addListener(done ->
                         ctx.writeAndFlush(exposed.get().encode(ctx.alloc().buffer())));
             } else if (service == USAGE) {
-                ctx.writeAndFlush(Usage.now()
+                ctx.writeAndFlush(ResourceUsage.now()
                         .write(ctx.alloc().buffer())
-                        .writeInt(widePort)
+                        .writeInt(multiLoopPort)
                         .writeInt(grpcPort));
             }
         }

@@ -5,7 +5,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** Horizontal bars in groups, as SVG. Its texts are our own, and so are not escaped. */
+/** Draws groups of horizontal bars as an SVG file. Labels are not escaped, so they must not hold markup. */
 final class Chart {
     private static final List<String> COLOURS =
             List.of("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#777777");
@@ -27,7 +27,7 @@ final class Chart {
         text(8, name, "");
     }
 
-    /** The share is that of the longest bar. */
+    /** Adds a bar to the current group. The share, from 0 to 1, is its length relative to the longest bar's. */
     void bar(double share, int colour, String label) {
         long length = Math.max(1, Math.round(share * LONGEST_BAR));
         body.append("<rect x='%s' y='%s' width='%s' height='%s' fill='%s'/>%n"

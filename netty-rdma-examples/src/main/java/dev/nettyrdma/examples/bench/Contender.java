@@ -14,9 +14,15 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The processes of one transport, or of the C floor. */
+/**
+ * One entry in the comparison, with its server and client processes. It is either a Netty transport, run by {@link
+ * Worker} JVMs, or the "floor": a C program straight on libfabric, which shows the least that the provider costs.
+ */
 final class Contender implements AutoCloseable {
-    /** In the order of their ports, three each, when the servers are on another host. */
+    /**
+     * The contenders. {@code epoll-again} is epoll a second time, so the difference between the two shows the noise.
+     * The order also assigns the ports; see {@link #portOf}.
+     */
     static final List<String> NAMES = List.of("rdma", "epoll", "io_uring", "nio", "epoll-again", "floor");
 
     private static final @Nullable String FLOOR_PROGRAM = System.getProperty("bench.floor");
@@ -26,12 +32,16 @@ final class Contender implements AutoCloseable {
     private final List<Process> processes = new ArrayList<>();
     private String description = "";
 
-    /** The provider is the floor's. */
+    /** Takes one of {@link #NAMES}, and the libfabric provider to which rdma and the floor are held. */
     Contender(String name, String provider) {
         this.name = name;
         this.provider = provider;
     }
 
+    /**
+     * Returns the first of the three ports of a contender's {@link BenchServer}, or 0 for any. It follows from the base
+     * address alone, so that a client on another host can work it out.
+     */
     static int portOf(String name, InetSocketAddress base) {
         return base.getPort() == 0 ? 0 : base.getPort() + 3 * NAMES.indexOf(name);
     }
@@ -40,21 +50,24 @@ final class Contender implements AutoCloseable {
         if (workload.isOneSided()) {
             return name.equals("rdma") && List.of("verbs", "tcp").contains(provider);
         }
-        return !isFloor() || workload.hasFloor();
+        return !isFloor() || workload.isSupportedByFloor();
     }
 
     private boolean isFloor() {
         return name.equals("floor");
     }
 
+    /** Returns the transport and provider as the client process has reported them. */
     String description() {
         return description;
     }
 
+    /** Starts the server process, and returns the port that it has bound. */
     int listen(InetAddress host, int port) throws IOException {
         return Integer.parseInt(start("listen", host, port));
     }
 
+    /** Starts the client process, and waits until it is ready for workloads. */
     void connect(InetAddress host, int port) throws IOException {
         description = start("connect", host, port);
     }
@@ -81,17 +94,18 @@ final class Contender implements AutoCloseable {
         processes.add(new ProcessBuilder(command)
                 .redirectError(ProcessBuilder.Redirect.INHERIT)
                 .start());
-        return readLine();
+        return readAnswer();
     }
 
     Sample run(Workload workload, long millis, boolean warmUp) throws IOException {
         Writer client = processes.getLast().outputWriter(UTF_8);
         client.write((warmUp ? "warm " : "run ") + workload.name() + " " + workload.size() + " " + millis + "\n");
         client.flush();
-        return new Gson().fromJson(readLine(), Sample.class);
+        return new Gson().fromJson(readAnswer(), Sample.class);
     }
 
-    private String readLine() throws IOException {
+    /** Returns the next answer of the process that was started last, and passes on its other output. */
+    private String readAnswer() throws IOException {
         BufferedReader output = processes.getLast().inputReader(UTF_8);
         for (String line = output.readLine(); line != null; line = output.readLine()) {
             if (line.startsWith(Worker.ANSWER)) {

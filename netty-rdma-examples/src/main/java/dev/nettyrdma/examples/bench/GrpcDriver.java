@@ -10,11 +10,11 @@ import java.util.concurrent.CompletableFuture;
 import org.HdrHistogram.Histogram;
 
 /** Makes one unary call after another until a deadline. */
-final class GrpcDriver implements Load, StreamObserver<Entry> {
+final class GrpcDriver implements LoadDriver, StreamObserver<Entry> {
     private final ManagedChannel channel;
     private final Entry request;
     private final CompletableFuture<Long> messages = new CompletableFuture<>();
-    private final Histogram roundTripNanos = Load.newHistogram();
+    private final Histogram roundTripNanos = LoadDriver.newHistogram();
     private long deadlineNanos;
     private long sentNanos;
 

@@ -30,7 +30,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** Fan-out: how the time to hear from all of N servers grows with N. */
+/** Measures fan-out: how the time to send a message to N servers and hear from them all grows with N. */
 @Command(
         name = "multiping",
         description = "Sends a message to each of N servers and times the wait for all the replies.")
@@ -69,12 +69,13 @@ public final class MultiPing implements Callable<Integer> {
     }
 
     private void runClient(EventLoopGroup group, InetSocketAddress server) throws Exception {
-        Rounds pinger = new Rounds();
+        FanOutHandler pinger = new FanOutHandler();
         while (pinger.channels.size() < Collections.max(counts)) {
             pinger.channels.add(transport.connect(group, pinger, server));
         }
         Map<Integer, Histogram> results = new TreeMap<>();
-        // The values of N take turns, so that a noisy moment does not land on one of them.
+        // The values of N take turns, so that a noisy moment does not land on one of them. Rounds below zero
+        // warm up, and their times are thrown away.
         for (int done = -3 * rounds; done < rounds; ) {
             int batch = Math.min(BATCH, done < 0 ? -done : rounds - done);
             for (int count : new TreeSet<>(counts)) {
@@ -119,9 +120,12 @@ public final class MultiPing implements Callable<Integer> {
         return nanos.getValueAtPercentile(50) / 1e3;
     }
 
-    /** All the channels are on one loop. The result only ever fails. */
+    /**
+     * Sends a message on each of the first N channels and times the wait for all the echoes. The channels share one
+     * event loop, so the fields need no lock. The inherited result serves only to report a broken connection.
+     */
     @ChannelHandler.Sharable
-    private final class Rounds extends ResultHandler<Void> {
+    private final class FanOutHandler extends ResultHandler<Void> {
         final List<Channel> channels = new ArrayList<>();
         private CompletableFuture<Void> finished = new CompletableFuture<>();
         private Histogram nanos = new Histogram(3);
@@ -130,10 +134,11 @@ public final class MultiPing implements Callable<Integer> {
         private long awaitedBytes;
         private long startNanos;
 
-        Rounds() {
+        FanOutHandler() {
             super("a server closed its connection");
         }
 
+        /** Times so many rounds on the first {@code count} channels, and waits for them to finish. */
         void run(int count, int rounds, Histogram nanos) throws InterruptedException, ExecutionException {
             CompletableFuture<Void> batch = new CompletableFuture<>();
             channels.getFirst().eventLoop().execute(() -> {

@@ -9,9 +9,9 @@ import java.util.concurrent.CompletableFuture;
 import org.HdrHistogram.Histogram;
 
 /** Makes one read or write of the server's region after another, until a deadline. */
-final class OneSidedDriver implements Load, ChannelFutureListener {
+final class OneSidedDriver implements LoadDriver, ChannelFutureListener {
     private final CompletableFuture<Long> messages = new CompletableFuture<>();
-    private final Histogram roundTripNanos = Load.newHistogram();
+    private final Histogram roundTripNanos = LoadDriver.newHistogram();
     private final Workload workload;
     private final RdmaChannel channel;
     private final RdmaRemoteRegion region;

@@ -6,11 +6,13 @@ import java.util.function.ToDoubleFunction;
 import java.util.stream.IntStream;
 
 /**
- * The rounds of one workload on one contender.
+ * The summary of one workload on one contender. The component names are the keys in {@code bench.json}.
  *
+ * @param timed whether the workload's main figure is the median round trip, rather than the messages per second
  * @param median the median of each figure over the rounds
- * @param spread the distance between the quartiles of the figure that counts, as a share of its median
- * @param rdmaRatio rdma's figure over this one's: the median of that ratio within each round
+ * @param spread the distance between the quartiles of the main figure, as a share of its median
+ * @param rdmaRatio rdma's main figure divided by this contender's, taken within each round and then as the median; 0 if
+ *     rdma did not run
  */
 record Result(
         String workload,
@@ -21,7 +23,7 @@ record Result(
         double rdmaRatio,
         List<Sample> rounds) {
     static Result of(Workload workload, String contender, List<Sample> rounds, List<Sample> rdmaRounds) {
-        ToDoubleFunction<Sample> figure = workload.isTimed() ? Sample::medianMicros : Sample::messagesPerSecond;
+        ToDoubleFunction<Sample> figure = workload.measuresLatency() ? Sample::medianMicros : Sample::messagesPerSecond;
         double[] ratios = IntStream.range(0, Math.min(rounds.size(), rdmaRounds.size()))
                 .mapToDouble(
                         round -> figure.applyAsDouble(rdmaRounds.get(round)) / figure.applyAsDouble(rounds.get(round)))
@@ -38,13 +40,17 @@ record Result(
         double[] figures = rounds.stream().mapToDouble(figure).toArray();
         double spread = (quantile(figures, 0.75) - quantile(figures, 0.25)) / quantile(figures, 0.5);
         return new Result(
-                workload.name(), workload.isTimed(), contender, median, spread, quantile(ratios, 0.5), rounds);
+                workload.name(), workload.measuresLatency(), contender, median, spread, quantile(ratios, 0.5), rounds);
     }
 
     private static double median(List<Sample> rounds, ToDoubleFunction<Sample> figure) {
         return quantile(rounds.stream().mapToDouble(figure).toArray(), 0.5);
     }
 
+    /**
+     * Returns the value that this share of the values lies below, interpolating between neighbours; 0 if there are
+     * none.
+     */
     static double quantile(double[] values, double share) {
         if (values.length == 0) {
             return 0;

@@ -1,9 +1,13 @@
 package dev.nettyrdma.examples.bench;
 
 /**
- * One round of one workload. Costs are those of client and server together, except for those of the idle server.
+ * The figures from one round of one workload. The CPU time and allocation per message are those of client and server
+ * together. The idle figures are 0 except in the idle workloads. The component names are the keys in {@code
+ * bench.json}, and {@code native/floor.c} prints them too.
  *
- * @param idleSlowdown the round trip among idle connections, over that on a loop without them
+ * @param idleCorePercent the share of a core that the server uses while all its connections are idle
+ * @param idleBytesPerConnection the server's registered memory, divided by the number of idle connections
+ * @param idleSlowdown the round trip on a loop with idle connections, divided by that on a loop without them
  */
 record Sample(
         double medianMicros,
@@ -14,7 +18,7 @@ record Sample(
         double idleCorePercent,
         double idleBytesPerConnection,
         double idleSlowdown) {
-    Sample amongIdle(double corePercent, double bytesPerConnection, double slowdown) {
+    Sample withIdleFigures(double corePercent, double bytesPerConnection, double slowdown) {
         return new Sample(
                 medianMicros,
                 p99Micros,

@@ -11,12 +11,15 @@ import java.net.InetSocketAddress;
 import java.util.Locale;
 
 /**
- * One side of one transport, in a JVM of its own. It takes the same arguments and lines as {@code native/floor.c}:
- * {@code listen|connect TRANSPORT HOST PORT}. A listener prints its port. A client prints what carries it, then answers
- * each line {@code warm|run WORKLOAD SIZE MILLIS} with a {@link Sample}. Both end with their input.
+ * The main class of a contender's server or client JVM. {@code native/floor.c} follows the same conventions, with a
+ * provider in place of the transport.
+ *
+ * <p>The arguments are {@code listen|connect TRANSPORT HOST PORT}. A server prints its port. A client prints its
+ * transport and provider, and then answers each line {@code warm|run WORKLOAD SIZE MILLIS} on its standard input with a
+ * {@link Sample} in JSON. Both exit when their standard input closes, so that none outlives the benchmark.
  */
 public final class Worker {
-    /** Starts each line that is meant for the benchmark, since profilers and the JVM print too. */
+    /** The prefix of each line that is meant for {@link Contender}, since profilers and the JVM print too. */
     static final String ANSWER = "= ";
 
     private Worker() {}

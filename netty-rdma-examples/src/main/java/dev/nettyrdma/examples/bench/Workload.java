@@ -5,26 +5,28 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * One thing to measure.
+ * A pattern of traffic to measure.
  *
- * @param wide whether each side uses four loops, rather than one
+ * @param size the size of a message in bytes
+ * @param connections the number of connections or, for gRPC, of concurrent calls
+ * @param multiLoop whether each side uses four event loops, rather than one
  * @param nettyAllocator whether messages come from Netty's default allocator, rather than the channel's own
  */
-record Workload(String name, Kind kind, int size, int connections, boolean wide, boolean nettyAllocator) {
+record Workload(String name, Kind kind, int size, int connections, boolean multiLoop, boolean nettyAllocator) {
     enum Kind {
         /** One message at a time on each connection. */
         PINGPONG,
-        /** 32 at a time, each flushed by itself. */
+        /** 32 messages in flight on a connection, each flushed by itself. */
         PIPELINED,
-        /** One way, a flush for each message, as fast as the channel is writable. */
+        /** Messages in one direction, each flushed by itself, for as long as the channel is writable. */
         STREAM,
-        /** Unary calls on one connection, so many at a time as the workload has "connections". */
+        /** Unary gRPC calls, all on one connection. */
         GRPC,
         /** One one-sided read at a time. */
         REMOTE_READ,
         /** One one-sided write at a time. */
         REMOTE_WRITE,
-        /** The connections stay idle, after a burst each; one more plays ping-pong. */
+        /** Connections that stay idle after one burst each, while one more plays ping-pong among them. */
         IDLE
     }
 
@@ -65,8 +67,8 @@ record Workload(String name, Kind kind, int size, int connections, boolean wide,
         return (int) ByteSize.parse("size", size);
     }
 
-    /** Tells whether the result that counts is a round trip's time, rather than a rate. */
-    boolean isTimed() {
+    /** Tells whether the main figure is a round trip's time, rather than a rate. */
+    boolean measuresLatency() {
         return kind == Kind.IDLE || isOneSided() || ((kind == Kind.PINGPONG || kind == Kind.GRPC) && connections == 1);
     }
 
@@ -74,7 +76,8 @@ record Workload(String name, Kind kind, int size, int connections, boolean wide,
         return kind == Kind.REMOTE_READ || kind == Kind.REMOTE_WRITE;
     }
 
-    boolean hasFloor() {
+    /** Tells whether {@code native/floor.c} can run this. It has one connection and no allocator to vary. */
+    boolean isSupportedByFloor() {
         return connections == 1 && !nettyAllocator && (kind == Kind.PINGPONG || kind == Kind.STREAM);
     }
 }

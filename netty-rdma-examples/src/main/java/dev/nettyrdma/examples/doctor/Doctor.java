@@ -42,7 +42,7 @@ import picocli.CommandLine.Spec;
 /** Describes the machine, tries each provider, and says how to fix what is wrong. */
 @Command(name = "doctor", description = "Checks this machine, or the path to a server. Exits 1 if a check fails.")
 public final class Doctor implements Callable<Integer> {
-    private static final long COMFORTABLE_MEMLOCK = 64 << 20;
+    private static final long RECOMMENDED_MEMLOCK_BYTES = 64 << 20;
 
     @Spec
     private @Nullable CommandSpec command;
@@ -97,6 +97,7 @@ public final class Doctor implements Callable<Integer> {
         return versions;
     }
 
+    /** Returns the path of the libfabric that this process has loaded, since a machine can have several. */
     private static String loadedLibrary() {
         return read(Path.of("/proc/self/maps")).stream()
                 .flatMap(String::lines)
@@ -153,7 +154,7 @@ public final class Doctor implements Callable<Integer> {
                 }
             }
         }
-        if (!devices.isEmpty() && NativeMemory.lockLimit() < COMFORTABLE_MEMLOCK) {
+        if (!devices.isEmpty() && NativeMemory.lockLimit() < RECOMMENDED_MEMLOCK_BYTES) {
             checks.add(
                     new Check(
                             "memlock",
@@ -170,7 +171,7 @@ public final class Doctor implements Callable<Integer> {
             if (absence == null) {
                 usable.add(provider);
             } else {
-                // Having no device is no fault. Having one that cannot be used is.
+                // A machine without an RDMA device only gets a warning. A device that cannot be used is a failure.
                 boolean expected = provider == Providers.VERBS && devices.isEmpty();
                 checks.add(new Check(provider.toString(), expected ? Status.WARNING : Status.FAILED, absence));
             }
@@ -179,17 +180,17 @@ public final class Doctor implements Callable<Integer> {
         try {
             for (FabricProvider provider : usable) {
                 for (InetAddress address : ownAddresses(provider, devices)) {
-                    attempt(
+                    recordProbe(
                             provider + " on " + NetUtil.toAddressString(address),
                             () -> Probe.selfConnect(group, provider.toString(), address));
                 }
             }
             InetSocketAddress target = server;
             if (target != null) {
-                // A server has no reason to answer on a provider that is not listed.
+                // Only the configured providers are tried, because a server is not expected to listen on others.
                 for (Provider provider : listedProviders()) {
                     if (!(provider instanceof FabricProvider) || usable.contains(provider)) {
-                        attempt(
+                        recordProbe(
                                 provider + " to " + NetUtil.toSocketAddressString(target),
                                 () -> Probe.connect(group, provider.toString(), target));
                     } else if (listedProviders().size() == 1) {
@@ -203,7 +204,7 @@ public final class Doctor implements Callable<Integer> {
         }
     }
 
-    /** The default two, and whichever others of libfabric's are listed. */
+    /** Returns the providers to try on this machine: the default two, and any other of libfabric that is configured. */
     private static List<FabricProvider> providersToCheck() {
         List<Provider> wanted = new ArrayList<>(listedProviders());
         wanted.addAll(List.of(Providers.VERBS, Providers.TCP));
@@ -219,6 +220,7 @@ public final class Doctor implements Callable<Integer> {
                 "providers", String.join(",", RdmaConfig.builder().build().providers()));
     }
 
+    /** Returns where to try a provider: one address of each active port if it needs an RDMA device, or else loopback. */
     private static List<InetAddress> ownAddresses(FabricProvider provider, List<Device> devices) {
         return !provider.usesVerbsDevice()
                 ? List.of(InetAddress.getLoopbackAddress())
@@ -229,7 +231,7 @@ public final class Doctor implements Callable<Integer> {
                         .toList();
     }
 
-    private void attempt(String name, Callable<String> probe) {
+    private void recordProbe(String name, Callable<String> probe) {
         try {
             checks.add(new Check(name, Status.OK, probe.call()));
         } catch (Exception e) {

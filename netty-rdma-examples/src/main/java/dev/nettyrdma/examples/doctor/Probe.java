@@ -18,20 +18,23 @@ import java.net.SocketAddress;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 
-/** Tries one provider for real. */
+/** Tests one provider by making a real connection over it. */
 final class Probe {
     private static final int TIMEOUT_SECONDS = 10;
 
     private Probe() {}
 
-    /** Returns a description of the connection. It sends nothing, so the server may be any of ours. */
+    /**
+     * Connects to a server and closes again, and returns the text for the report. It sends nothing, so the server may
+     * be any application on this transport.
+     */
     static String connect(EventLoopGroup group, String provider, InetSocketAddress server) throws InterruptedException {
         Channel channel = open(group, provider, server, new ChannelInboundHandlerAdapter());
         channel.close().await(TIMEOUT_SECONDS, TimeUnit.SECONDS);
         return "connected from " + channel.localAddress();
     }
 
-    /** Listens, connects, and has a message echoed. */
+    /** Listens on the address, connects to itself and has a message echoed. Returns the text for the report. */
     static String selfConnect(EventLoopGroup group, String provider, InetAddress address) throws Exception {
         Channel server = Transport.RDMA
                 .serverBootstrap(group)

@@ -23,14 +23,16 @@ record Report(
             @Nullable String roceMode,
             @Nullable String defaultTos) {}
 
-    /** A warning leaves the transport usable. */
+    /**
+     * The outcome of a check. The transport is still usable after a warning, so only a failure makes the exit code 1.
+     */
     enum Status {
         OK,
         WARNING,
         FAILED
     }
 
-    /** The detail of a problem says how to fix it. */
+    /** One thing that was checked. For a warning or a failure, the detail says how to fix it. */
     record Check(String name, Status status, String detail) {}
 
     void print(PrintWriter out) {

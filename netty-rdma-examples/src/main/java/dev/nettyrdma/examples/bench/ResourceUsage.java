@@ -7,23 +7,23 @@ import java.lang.management.ManagementFactory;
 import java.util.stream.LongStream;
 
 /** What a JVM has used so far. The CPU time leaves out the threads that compile and collect. */
-record Usage(long cpuNanos, long heapBytes, long registeredBytes, long compileMillis) {
+record ResourceUsage(long cpuNanos, long heapBytes, long registeredBytes, long compileMillis) {
     static final int SIZE = 4 * Long.BYTES;
 
-    static Usage now() {
+    static ResourceUsage now() {
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
         long cpuNanos = LongStream.of(threads.getThreadCpuTime(threads.getAllThreadIds()))
                 .filter(nanos -> nanos > 0)
                 .sum();
-        return new Usage(
+        return new ResourceUsage(
                 cpuNanos,
                 threads.getTotalThreadAllocatedBytes(),
                 RegisteredMemory.get().pooled().used(),
                 ManagementFactory.getCompilationMXBean().getTotalCompilationTime());
     }
 
-    static Usage read(ByteBuf in) {
-        return new Usage(in.readLong(), in.readLong(), in.readLong(), in.readLong());
+    static ResourceUsage read(ByteBuf in) {
+        return new ResourceUsage(in.readLong(), in.readLong(), in.readLong(), in.readLong());
     }
 
     ByteBuf write(ByteBuf out) {
@@ -33,8 +33,8 @@ record Usage(long cpuNanos, long heapBytes, long registeredBytes, long compileMi
                 .writeLong(compileMillis);
     }
 
-    Usage plus(Usage other) {
-        return new Usage(
+    ResourceUsage plus(ResourceUsage other) {
+        return new ResourceUsage(
                 cpuNanos + other.cpuNanos,
                 heapBytes + other.heapBytes,
                 registeredBytes + other.registeredBytes,

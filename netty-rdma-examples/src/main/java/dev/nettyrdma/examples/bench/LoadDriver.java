@@ -4,14 +4,15 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.HdrHistogram.Histogram;
 
-/** One source of messages in a workload. */
-interface Load {
+/** Generates a workload's messages on one connection, or one sequence of gRPC calls, for one round. */
+interface LoadDriver {
     static Histogram newHistogram() {
         return new Histogram(TimeUnit.SECONDS.toNanos(100), 2);
     }
 
-    /** Runs until the deadline, and completes with the number of messages. */
+    /** Starts sending until the deadline, a {@link System#nanoTime()}. The future gives the number of messages sent. */
     CompletableFuture<Long> start(long deadlineNanos);
 
+    /** Returns the round-trip times, which may be read once the future of {@link #start} has completed. */
     Histogram roundTripNanos();
 }

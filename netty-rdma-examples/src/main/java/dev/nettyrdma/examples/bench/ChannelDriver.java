@@ -11,13 +11,13 @@ import java.io.EOFException;
 import java.util.concurrent.CompletableFuture;
 import org.HdrHistogram.Histogram;
 
-/** Drives one connection until a deadline. It is the same code on every transport. */
-final class Driver extends ChannelInboundHandlerAdapter implements Load, Runnable {
+/** Runs a ping-pong, pipelined or streaming workload on one connection. It is the same code on every transport. */
+final class ChannelDriver extends ChannelInboundHandlerAdapter implements LoadDriver, Runnable {
     private static final int PIPELINE_DEPTH = 32;
     private static final int BYTES_PER_TASK = 256 << 10;
 
     private final CompletableFuture<Long> messages = new CompletableFuture<>();
-    private final Histogram roundTripNanos = Load.newHistogram();
+    private final Histogram roundTripNanos = LoadDriver.newHistogram();
     private final Workload workload;
     private final Channel channel;
     private final ByteBufAllocator allocator;
@@ -26,10 +26,10 @@ final class Driver extends ChannelInboundHandlerAdapter implements Load, Runnabl
     private long sentNanos;
     private long sent;
     private long receivedBytes;
-    private boolean ending;
-    private boolean resumeQueued;
+    private boolean streamEnding;
+    private boolean streamingScheduled;
 
-    Driver(Workload workload, Channel channel, ByteBuf content) {
+    ChannelDriver(Workload workload, Channel channel, ByteBuf content) {
         this.workload = workload;
         this.channel = channel;
         this.content = content;
@@ -62,15 +62,18 @@ final class Driver extends ChannelInboundHandlerAdapter implements Load, Runnabl
         channel.writeAndFlush(allocator.directBuffer(size).writeBytes(content, 0, size), channel.voidPromise());
     }
 
-    /** Streams for a while, then lets the loop do its other work. The server closes when it has read everything. */
+    /**
+     * Streams one batch of messages and schedules the next, so that the event loop can do its other work in between. At
+     * the deadline it shuts down the output. The server closes once it has read everything, which ends the round.
+     */
     @Override
     public void run() {
-        resumeQueued = false;
-        if (ending || !channel.isWritable()) {
+        streamingScheduled = false;
+        if (streamEnding || !channel.isWritable()) {
             return;
         }
         if (System.nanoTime() - deadlineNanos >= 0) {
-            ending = true;
+            streamEnding = true;
             channel.writeAndFlush(Unpooled.EMPTY_BUFFER)
                     .addListener(written -> ((DuplexChannel) channel).shutdownOutput());
             return;
@@ -78,12 +81,12 @@ final class Driver extends ChannelInboundHandlerAdapter implements Load, Runnabl
         for (int bytes = 0; bytes < BYTES_PER_TASK && channel.isWritable(); bytes += Math.max(64, workload.size())) {
             send();
         }
-        resume();
+        scheduleStreaming();
     }
 
-    private void resume() {
-        if (channel.isWritable() && !resumeQueued) {
-            resumeQueued = true;
+    private void scheduleStreaming() {
+        if (channel.isWritable() && !streamingScheduled) {
+            streamingScheduled = true;
             channel.eventLoop().execute(this);
         }
     }
@@ -91,10 +94,11 @@ final class Driver extends ChannelInboundHandlerAdapter implements Load, Runnabl
     @Override
     public void channelWritabilityChanged(ChannelHandlerContext ctx) {
         if (workload.kind() == Workload.Kind.STREAM) {
-            resume();
+            scheduleStreaming();
         }
     }
 
+    /** Sends messages until as many await their echo as the workload allows. */
     private void request() {
         int depth = workload.kind() == Workload.Kind.PIPELINED ? PIPELINE_DEPTH : 1;
         while (sent - receivedBytes / workload.size() < depth) {
@@ -122,7 +126,7 @@ final class Driver extends ChannelInboundHandlerAdapter implements Load, Runnabl
 
     @Override
     public void channelInactive(ChannelHandlerContext ctx) {
-        if (ending) {
+        if (streamEnding) {
             messages.complete(sent);
         } else {
             messages.completeExceptionally(new EOFException("the server closed the connection"));
