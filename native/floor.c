@@ -1,11 +1,12 @@
 /*
- * The benchmark's floor: ping-pong and streaming straight on libfabric.
- * It polls without rest, and has no framing, no flow control and no way to sleep.
+ * The benchmark's floor: ping-pong and streaming straight on libfabric, to show the least that a provider costs.
+ * It polls continuously, and has none of the transport's framing, flow control or sleeping.
  *
  *   floor listen|connect PROVIDER HOST PORT
  *
- * It speaks the lines that dev.nettyrdma.examples.bench.Worker describes. Each workload is one connection,
- * or on shm, efa and rxm a pair of reliable-datagram endpoints that swap their names over a socket.
+ * The benchmark drives it through standard input and output, as dev.nettyrdma.examples.bench.Worker describes.
+ * Each run of a workload opens one connection. shm, efa and rxm have no connections, so there it opens a pair of
+ * reliable-datagram endpoints, which exchange their addresses over a TCP socket.
  */
 #include <netdb.h>
 #include <netinet/in.h>
@@ -26,7 +27,10 @@
 
 enum { DEPTH = 16, PATIENT_POLLS = 128, MAX_SIZE = 1 << 20, MAX_SAMPLES = 1 << 22 };
 
-/* Sent with the connect. An empty message ends the workload, and is answered with the server's CPU time. */
+/*
+ * The workload that a client asks for when it connects. The client ends the workload with an empty message, which
+ * the server answers with the CPU time that it has used.
+ */
 struct request {
     int size;
     int streaming;
@@ -75,7 +79,10 @@ static double micros(clockid_t clock) {
     return now.tv_sec * 1e6 + now.tv_nsec / 1e3;
 }
 
-/* A listener ends with its input, as it does when the benchmark is killed. Returns whether the socket is ready. */
+/*
+ * Waits up to millis for the socket to become readable, and returns whether it has. It exits the process if standard
+ * input has closed, so that the process does not outlive a benchmark that was killed.
+ */
 static bool check_input(int socket, int millis) {
     struct pollfd watched[] = {{.fd = 0}, {.fd = socket, .events = POLLIN}};
     if (poll(watched, 2, millis) > 0 && watched[0].revents) {
@@ -120,13 +127,14 @@ static struct connection open_connection(struct fi_info *info, int size) {
     return c;
 }
 
+/* Exchanges endpoint addresses with the peer over the socket, which stays open to show when the peer has gone. */
 static void swap_names(struct connection *c, int socket) {
     char name[256] = {0};
     CHECK(fi_getname(&c->ep->fid, name, &(size_t){sizeof name}));
     CHECK_SYSTEM(write(socket, name, sizeof name) == sizeof name);
     CHECK_SYSTEM(recv(socket, name, sizeof name, MSG_WAITALL) == sizeof name);
     CHECK(fi_av_insert(c->av, name, 1, &c->peer, 0, NULL));
-    /* shm must know a peer before that peer's first message. */
+    /* Wait until both ends have inserted the other's address: shm must know a peer before its first message. */
     CHECK_SYSTEM(write(socket, name, 1) == 1 && read(socket, name, 1) == 1);
     c->socket = socket;
 }
@@ -156,9 +164,9 @@ static long poll_once(struct connection *c) {
     return -1;
 }
 
-/* Is called after each poll that finds nothing. */
+/* Tells a polling loop whether to give up, because the peer has closed its socket. Call it after each empty poll. */
 static bool is_abandoned(struct connection *c, int polls) {
-    /* The kernel may have put both ends on one core, where they would take turns by the millisecond. */
+    /* Yield now and then. If both ends share a core, each would otherwise spin for a whole time slice. */
     if (polls % PATIENT_POLLS == 0) {
         sched_yield();
     }
@@ -188,6 +196,7 @@ static void send_message(struct connection *c, int size) {
     c->sending += !inject;
 }
 
+/* Runs the server's side of one workload: it echoes or discards messages until the empty one. */
 static void answer(struct connection *c, struct request request) {
     double cpu = micros(CLOCK_PROCESS_CPUTIME_ID);
     while (receive(c) > 0) {
@@ -218,14 +227,14 @@ static void serve_connectionless(struct fi_info *info) {
         struct connection c = open_connection(info, size_of(request));
         swap_names(&c, client);
         answer(&c, request);
-        receive(&c); /* Until the client has gone. */
+        receive(&c); /* Keep the endpoint open until the client has gone. */
         close_connection(&c);
     }
 }
 
 static void serve_connected(struct fi_info *info) {
     struct fid_pep *pep;
-    struct sockaddr_in6 address; /* The port is where IPv4 has it too. */
+    struct sockaddr_in6 address; /* This serves IPv4 too, whose port is at the same offset. */
     size_t length = sizeof address;
     CHECK(fi_passive_ep(fabric, info, &pep, NULL));
     CHECK(fi_pep_bind(pep, &eq->fid, 0));
@@ -242,7 +251,7 @@ static void serve_connected(struct fi_info *info) {
         CHECK(fi_accept(c.ep, NULL, 0));
         await_event(FI_CONNECTED, &event);
         answer(&c, request);
-        /* tcp learns of the client's close through the one queue, and verbs through the other. */
+        /* Wait for the client to close. Providers differ in which queue reports that, so both are polled. */
         for (uint32_t type; poll_once(&c) != -2 && fi_eq_read(eq, &type, &event, sizeof event, 0) == -FI_EAGAIN;) {
         }
         close_connection(&c);
@@ -268,6 +277,7 @@ static struct connection connect_for(struct fi_info *info, struct request reques
     return c;
 }
 
+/* Runs the client's side of one workload, and prints its figures as the JSON of a Sample. */
 static void run(struct fi_info *info, struct request request, int millis) {
     struct connection c = connect_for(info, request);
     double cpu = micros(CLOCK_PROCESS_CPUTIME_ID), start = micros(CLOCK_MONOTONIC), last = start, server_cpu;
@@ -301,7 +311,7 @@ int main(int argc, char **argv) {
     bool listening = strcmp(argv[1], "listen") == 0;
     connectionless = strcmp(argv[2], "verbs") != 0 && strcmp(argv[2], "tcp") != 0;
     setlinebuf(stdout);
-    /* rxm as the transport sets it up. Without a shared receive queue it can crash when a connection closes. */
+    /* Configure rxm as the transport does. Without a shared receive queue it can crash when a connection closes. */
     setenv("FI_OFI_RXM_USE_SRX", "1", 1);
     setenv("FI_OFI_RXM_MSG_RX_SIZE", "512", 0);
     setenv("FI_UNIVERSE_SIZE", "120", 0);
