@@ -24,7 +24,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Each command, run as a user would. */
+/** Runs each subcommand in a JVM of its own, as a user would, and checks its output and exit code. */
 class CommandTest {
     private static String run(int status, String... arguments) throws Exception {
         try (Jvm jvm = Jvm.start(Main.class, arguments)) {
