@@ -10,10 +10,13 @@ import io.netty.channel.epoll.EpollDatagramChannel;
 import io.netty.channel.socket.DatagramChannel;
 import io.vertx.core.spi.transport.Transport;
 
-/** The channels that Vert.x gets. Datagrams, and so DNS, use epoll on the same loops. */
-record Channels(IoHandlerFactory ioHandlerFactory) implements Transport {
+/**
+ * The side of {@link RdmaTransport} that Vert.x calls to make its event loops and channels. Connections use RDMA.
+ * Datagram channels, and so DNS queries, use epoll on the same loops, because their peers are ordinary UDP sockets.
+ */
+record RdmaTransportSpi(IoHandlerFactory ioHandlerFactory) implements Transport {
     @Override
-    @SuppressWarnings("deprecation") // The type is Vert.x's choice.
+    @SuppressWarnings("deprecation") // Vert.x's interface declares the deprecated parameter type.
     public DatagramChannel datagramChannel(io.netty.channel.socket.InternetProtocolFamily family) {
         return new EpollDatagramChannel(family);
     }
@@ -25,17 +28,17 @@ record Channels(IoHandlerFactory ioHandlerFactory) implements Transport {
 
     @Override
     public ChannelFactory<? extends Channel> channelFactory(boolean domainSocket) {
-        refuse(domainSocket);
+        refuseDomainSocket(domainSocket);
         return RdmaChannel::new;
     }
 
     @Override
     public ChannelFactory<? extends ServerChannel> serverChannelFactory(boolean domainSocket) {
-        refuse(domainSocket);
+        refuseDomainSocket(domainSocket);
         return RdmaServerChannel::new;
     }
 
-    private static void refuse(boolean domainSocket) {
+    private static void refuseDomainSocket(boolean domainSocket) {
         if (domainSocket) {
             throw new IllegalArgumentException("RDMA has no domain sockets; use another Vert.x instance for them");
         }

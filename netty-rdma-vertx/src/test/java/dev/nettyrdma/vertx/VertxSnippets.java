@@ -1,0 +1,28 @@
+package dev.nettyrdma.vertx;
+
+import dev.nettyrdma.RdmaConfig;
+import io.vertx.core.Vertx;
+
+/** The examples in this module's Javadoc. They are here so that the build compiles them. */
+final class VertxSnippets {
+    private VertxSnippets() {}
+
+    static Vertx server(String host) {
+        // @start region="server"
+        Vertx vertx = Vertx.builder().withTransport(new RdmaTransport()).build();
+        vertx.createHttpServer()
+                .requestHandler(request -> request.response().end("Hello, RDMA"))
+                .listen(8080, host)
+                .await();
+        // @end
+        return vertx;
+    }
+
+    static Vertx providers() {
+        // @start region="providers"
+        RdmaConfig config = RdmaConfig.builder().providers("verbs", "socket").build();
+        Vertx vertx = Vertx.builder().withTransport(new RdmaTransport(config)).build();
+        // @end
+        return vertx;
+    }
+}
