@@ -54,7 +54,9 @@ class SharedMemoryTest {
      * second argument it exits once the stream flows.
      */
     public static void main(String[] args) throws Exception {
-        Rig rig = new Rig(1, RdmaConfig.builder().providers("shm", "tcp").build());
+        // With tcp listed, shm would get only two seconds, which two JVMs that are starting can exceed.
+        String providers = System.getProperty("providers", "shm");
+        Rig rig = new Rig(1, RdmaConfig.builder().providers(providers).build());
         Recorder echoes = new Recorder();
         RdmaChannel channel =
                 rig.connect(new InetSocketAddress(Environment.ADDRESS, Integer.parseInt(args[0])), echoes);
@@ -340,7 +342,7 @@ class SharedMemoryTest {
                                 "--inh-caps=+dac_read_search",
                                 "--ambient-caps=+dac_read_search")
                         : inOwnMounts("mount -t tmpfs tmpfs /dev/shm"));
-        command.addAll(Jvm.command(SharedMemoryTest.class, port, "exit"));
+        command.addAll(Jvm.command(SharedMemoryTest.class, "-Dproviders=shm,tcp", port, "exit"));
 
         try (Jvm client = new Jvm(command, Map.of())) {
             assertThat(client.awaitExit(0))
@@ -360,7 +362,7 @@ class SharedMemoryTest {
         rig.server.option(RdmaChannelOption.PROVIDERS, "shm,tcp");
         String port = Integer.toString(rig.listen(new Echo()).getPort());
         List<String> command = new ArrayList<>(inOwnMounts(obstacle));
-        command.addAll(Jvm.command(SharedMemoryTest.class, port, "exit"));
+        command.addAll(Jvm.command(SharedMemoryTest.class, "-Dproviders=shm,tcp", port, "exit"));
 
         try (Jvm client = new Jvm(command, Map.of())) {
             assertThat(client.awaitExit(0)).contains("provider tcp", "make /dev/shm writable");
