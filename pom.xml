@@ -280,10 +280,13 @@
             <artifactId>maven-javadoc-plugin</artifactId>
             <version>3.12.0</version>
             <configuration>
-              <doclint>all,-missing</doclint>
+              <doclint>all</doclint>
+              <failOnWarnings>true</failOnWarnings>
+              <!-- The examples in the Javadoc are regions of test classes, so that they are compiled. -->
+              <additionalOptions>--snippet-path ${project.basedir}/src/test/java</additionalOptions>
               <legacyMode>true</legacyMode>
               <quiet>true</quiet>
-              <excludePackageNames>*.link:*.stream:*.memory:*.fabric:*.bindings:*.examples:*.examples.*</excludePackageNames>
+              <sourceFileIncludes>dev/nettyrdma/*.java,dev/nettyrdma/micrometer/*.java,dev/nettyrdma/reactor/*.java,dev/nettyrdma/vertx/*.java</sourceFileIncludes>
             </configuration>
             <executions>
               <execution>

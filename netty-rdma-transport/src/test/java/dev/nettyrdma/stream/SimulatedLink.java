@@ -130,12 +130,12 @@ final class SimulatedLink implements Link {
     }
 
     @Override
-    @SuppressWarnings("ReferenceEquality")
     public long register(ByteBuf buffer) {
         return 0;
     }
 
     @Override
+    @SuppressWarnings("ReferenceEquality")
     public void send(ByteBuf frame, ByteBuf tail, int index, int length, long descriptor) {
         require(!closed, "nothing is posted after the close");
         require(frame == unsent, "a send is from a registered buffer");
