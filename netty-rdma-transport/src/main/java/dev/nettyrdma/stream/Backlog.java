@@ -5,20 +5,24 @@ import io.netty.buffer.Unpooled;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** The last bytes of a stream whose writer has gone: they had byte credit, and wait only for slots. */
+/**
+ * Holds a copy of the last bytes of a closing stream, so that their writes can succeed before they are sent. The bytes
+ * fit the peer's window, and wait only for slot credits.
+ */
 final class Backlog implements Source {
-    /** The peer chooses its window, and must not choose how much we allocate. */
+    /** Caps the copy, because the peer chooses its window and must not be able to choose how much we allocate. */
     private static final int MAX_BYTES = 4 << 20;
 
-    private static final int STEP = 64 << 10;
+    private static final int COPY_STEP_BYTES = 64 << 10;
 
     private final ByteBuf bytes = Unpooled.buffer(0);
 
+    /** Copies from the source until the byte credit or the cap is reached, or the source yields nothing more. */
     void fill(Source source, long byteCredit) throws IOException {
         long maxBytes = Math.min(byteCredit, MAX_BYTES);
         for (int before = -1; size() < maxBytes && size() > before && source.hasData(); ) {
             before = size();
-            int length = (int) Math.min(Math.min(STEP, source.sizeHint()), maxBytes - before);
+            int length = (int) Math.min(Math.min(COPY_STEP_BYTES, source.sizeHint()), maxBytes - before);
             source.copyTo(bytes.ensureWritable(length), length);
         }
     }

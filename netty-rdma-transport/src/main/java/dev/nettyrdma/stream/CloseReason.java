@@ -4,7 +4,7 @@ package dev.nettyrdma.stream;
 public enum CloseReason {
     /** Both ends finished in good order. */
     CLEAN,
-    /** This end cut the connection off, as {@code SO_LINGER=0} or the end of its event loop does. */
+    /** This end aborted the connection, as it does with {@code SO_LINGER=0} or when its event loop terminates. */
     ABORTED,
     /** The peer or the network broke the connection off. */
     RESET,

@@ -3,19 +3,26 @@ package dev.nettyrdma.stream;
 import io.netty.buffer.ByteBuf;
 import java.net.ProtocolException;
 
-/** What the peer has allowed this end to send: slots, of two sizes, and bytes. */
+/**
+ * Tracks what the peer has allowed this end to send: slots, of two sizes, and bytes. The limits and the used counts run
+ * from the start of the connection. {@link Slots} and {@link Inbox} keep the same accounts for the other direction.
+ */
 final class Credits {
     private int smallSlotSize;
     private int largeSlotSize;
     private int slotLimit;
     private int slotsUsed;
-    private int large;
-    private boolean keepLarge;
+    /** Has the {@link Frame#bit} of each unused slot that is large. */
+    private int largeSlotBits;
+    /** Whether the peer's latest frame had {@link Frame#KEEP_LARGE}. */
+    private boolean peerWantsLarge;
+
     private long byteLimit;
     private long bytesUsed;
-    /** What notices have taken of the byte window. */
+    /** How much of the window notices have used. It is kept apart so that {@link #bytesUsed} is a stream offset. */
     private long noticeBytes;
 
+    /** Takes the initial credits from the peer's hello. */
     void open(Hello peer) {
         smallSlotSize = peer.smallSlotSize();
         largeSlotSize = peer.largeSlotSize();
@@ -23,7 +30,10 @@ final class Credits {
         byteLimit = peer.window();
     }
 
-    /** Takes in the grants of a frame's header. */
+    /**
+     * Adds the credits in a received frame's header. The limits wrap on the wire, so one that went down looks like a
+     * huge increase and fails the same checks.
+     */
     void update(ByteBuf frame, int flags) throws ProtocolException {
         int newSlots = (frame.getUnsignedShort(Frame.SLOT_LIMIT) - slotLimit) & 0xFFFF;
         if (slots() + newSlots > Frame.MAX_SLOTS) {
@@ -33,17 +43,20 @@ final class Credits {
         if (bytes() + newBytes > Frame.MAX_WINDOW) {
             throw new ProtocolException("the peer granted " + (bytes() + newBytes) + " bytes, more than any window");
         }
-        // Only the bits of the new slots count: a frame may be half filled for an earlier one.
-        large |= frame.getInt(Frame.LARGE_SLOTS) & Integer.rotateLeft((int) ((1L << newSlots) - 1), slotLimit);
+        // Only the bits of the new slots count. An earlier slot must keep the size it was granted with, because the
+        // open frame may already be partly filled for it.
+        largeSlotBits |= frame.getInt(Frame.LARGE_SLOTS) & Integer.rotateLeft((int) ((1L << newSlots) - 1), slotLimit);
         slotLimit += newSlots;
         byteLimit += newBytes;
-        keepLarge = (flags & Frame.KEEP_LARGE) != 0;
+        peerWantsLarge = (flags & Frame.KEEP_LARGE) != 0;
     }
 
+    /** Returns how many slot credits are unused. */
     int slots() {
         return slotLimit - slotsUsed;
     }
 
+    /** Returns how much byte credit is unused. */
     long bytes() {
         return byteLimit - bytesUsed - noticeBytes;
     }
@@ -54,20 +67,23 @@ final class Credits {
     }
 
     boolean isNextSlotLarge() {
-        return (large & Frame.bit(slotsUsed)) != 0;
+        return (largeSlotBits & Frame.bit(slotsUsed)) != 0;
     }
 
     int nextSlotSize() {
         return isNextSlotLarge() ? largeSlotSize : smallSlotSize;
     }
 
-    /** Tells whether the peer waits for its large slots to be used up, since it cannot cancel them. */
-    boolean owesFrame() {
-        return large != 0 && !keepLarge;
+    /**
+     * Tells whether this end must send frames, empty if need be, to use up large slots that the peer no longer wants.
+     * The peer cannot cancel a posted receive, so that is its only way to get the memory back.
+     */
+    boolean mustUseUpLargeSlots() {
+        return largeSlotBits != 0 && !peerWantsLarge;
     }
 
     void useSlot() {
-        large &= ~Frame.bit(slotsUsed++);
+        largeSlotBits &= ~Frame.bit(slotsUsed++);
     }
 
     void useBytes(int count) {

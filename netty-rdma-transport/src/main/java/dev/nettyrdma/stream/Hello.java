@@ -4,17 +4,18 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 
 /**
- * What each end tells the other with its connect or its accept.
+ * The handshake message, which each end sends as the private data of its connect or accept. It gives the sender's
+ * protocol versions and what the sender can receive.
  *
- * @param slots how many small receives are posted
- * @param window how many bytes may be sent
- * @param features a bit for each optional part of the protocol that the sender has
+ * @param slots how many receives the sender has posted, all of them small
+ * @param window how many bytes the other end may send before it gets more credit
+ * @param features a bit for each optional part of the protocol that the sender supports
  */
 public record Hello(
         int minVersion, int maxVersion, int smallSlotSize, int largeSlotSize, int slots, int window, int features) {
-    /** The feature of understanding notes, and so one-sided access. */
+    /** The feature bit that says that the sender understands notes, and so supports one-sided access. */
     public static final int ONE_SIDED = 1;
-    /** The feature of carrying the frames on another endpoint, which the bytes after the hello describe. */
+    /** The feature bit that says that frames travel on another endpoint, which the bytes after the hello describe. */
     public static final int OTHER_ENDPOINT = 1 << 1;
 
     public static final int SIZE = 24;
@@ -23,7 +24,7 @@ public record Hello(
     static final int MIN_VERSION = 1;
     static final int MAX_VERSION = 1;
 
-    /** A hello that cannot be answered with a connection. */
+    /** Reports a malformed or incompatible hello, with the {@link Rejection} that a listener should answer. */
     public static final class Unacceptable extends ProtocolException {
         private final Rejection rejection;
 
@@ -37,7 +38,10 @@ public record Hello(
         }
     }
 
-    /** Checks a peer's hello. Unknown feature bits, and bytes past the known fields, are for later versions. */
+    /**
+     * Parses and validates a peer's hello. Unknown feature bits and trailing bytes are accepted, so that later versions
+     * can add them.
+     */
     public static Hello decode(byte[] data) throws Unacceptable {
         ByteBuffer in = ByteBuffer.wrap(data);
         if (data.length < Rejection.SIZE || in.getInt() != MAGIC || in.get() != 0) {
@@ -65,7 +69,7 @@ public record Hello(
                 features);
     }
 
-    /** Tells whether these bytes start as a hello of any version does. */
+    /** Tells whether these bytes start with this protocol's magic number, as any hello or rejection does. */
     public static boolean isOurs(byte[] data) {
         return data.length >= Rejection.SIZE && ByteBuffer.wrap(data).getInt() == MAGIC;
     }
@@ -80,7 +84,7 @@ public record Hello(
         return value;
     }
 
-    /** Returns this hello narrowed to the highest version that the connecting peer has too. */
+    /** Returns this hello as the answer to a client's, with both version fields set to the highest common version. */
     public Hello answering(Hello request) {
         int version = Math.min(maxVersion, request.maxVersion);
         return new Hello(version, version, smallSlotSize, largeSlotSize, slots, window, features);
@@ -94,7 +98,7 @@ public record Hello(
         return (features & feature) != 0;
     }
 
-    /** Tells whether the sender understands notes, and has room for them. */
+    /** Tells whether the sender understands notes, and its small slots and its window are large enough for one. */
     public boolean takesNotes() {
         return has(ONE_SIDED) && Math.min(smallSlotSize, window) >= Frame.HEADER_SIZE + Note.SIZE;
     }

@@ -5,21 +5,33 @@ import java.net.ProtocolException;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
-/** The bytes and events that have arrived and wait for the reader, and the byte window that bounds them. */
+/**
+ * Queues the received bytes and events until the reader takes them, and keeps the byte window that bounds them. An
+ * event is an object that a note produced, and is delivered at the note's position among the bytes.
+ *
+ * <p>Byte credit returns when the reader takes bytes, not when it releases their buffer. Otherwise a decoder that
+ * accumulates more than a window would deadlock.
+ */
 public final class Inbox {
-    /** Behind waiting bytes, small arrivals share buffers of this size, so that memory follows bytes, not frames. */
-    private static final int GATHER_SIZE = 8 << 10;
+    /**
+     * The size of the buffers that small payloads share while earlier bytes are unread. Sharing keeps the memory in
+     * proportion to the number of bytes rather than of frames.
+     */
+    private static final int COALESCE_SIZE = 8 << 10;
 
     private final ArrayDeque<ByteBuf> buffers = new ArrayDeque<>(4);
     private final ArrayDeque<Event> events = new ArrayDeque<>(0);
-    private @Nullable ByteBuf gathering;
+    /** The last of {@link #buffers}, if further payloads may be appended to it. */
+    private @Nullable ByteBuf coalescing;
+
     private int window;
+    // These three count window bytes, both payloads and notices, from the start of the connection.
     private long arrived;
     private long consumed;
     private long announcedLimit;
     private boolean discarding;
 
-    /** Its position, like its cost, counts in bytes of the window. */
+    /** A queued event. Its position is on the scale of {@link #consumed}, and its cost is the window that it uses. */
     private record Event(Object value, long position, int cost) {}
 
     Inbox(int window) {
@@ -31,7 +43,7 @@ public final class Inbox {
         return buffers.isEmpty() && events.isEmpty();
     }
 
-    /** Hands over the oldest event, if no bytes came before it. */
+    /** Removes and returns the oldest event. Returns null if there is none, or if unread bytes precede it. */
     public @Nullable Object pollEvent() {
         if (bytesBeforeEvent() > 0) {
             return null;
@@ -46,7 +58,10 @@ public final class Inbox {
         return event == null ? Long.MAX_VALUE : event.position - consumed;
     }
 
-    /** Hands over the oldest buffer, as far as it came before the next event. */
+    /**
+     * Removes and returns the oldest buffer, or the part of it that precedes the next event. The caller must release
+     * it, and should try {@link #pollEvent} first. Returns null if no buffer is queued.
+     */
     public @Nullable ByteBuf poll() {
         ByteBuf oldest = buffers.peek();
         long length = bytesBeforeEvent();
@@ -62,13 +77,13 @@ public final class Inbox {
         if (buffer != null) {
             consumed += buffer.readableBytes();
             if (buffers.isEmpty()) {
-                gathering = null;
+                coalescing = null;
             }
         }
         return buffer;
     }
 
-    /** Hands over as many bytes as the target has room for, up to the next event. */
+    /** Moves as many bytes into the target as it has room for, stopping at the next event. */
     public void readInto(ByteBuf target) {
         for (ByteBuf oldest = buffers.peek(); oldest != null && target.isWritable(); oldest = buffers.peek()) {
             int length = (int) Math.min(Math.min(oldest.readableBytes(), target.writableBytes()), bytesBeforeEvent());
@@ -83,7 +98,7 @@ public final class Inbox {
         }
     }
 
-    /** Drops what is here and whatever comes, crediting it as read. */
+    /** Drops what is queued and all that arrives later. It counts as read, so the peer keeps getting credit. */
     public void discard() {
         discarding = true;
         while (!buffers.isEmpty()) {
@@ -100,7 +115,7 @@ public final class Inbox {
         }
     }
 
-    /** A smaller window takes effect as the peer uses up what it was granted. */
+    /** Sets the window. Credit cannot be taken back, so a smaller one takes effect as the peer uses what it has. */
     public void setWindow(int window) {
         this.window = Math.clamp(window, 1, Frame.MAX_WINDOW);
     }
@@ -113,7 +128,7 @@ public final class Inbox {
         return buffers.size();
     }
 
-    /** Accounts for a payload, and tells whether to keep it. */
+    /** Charges a payload to the window, and returns false if it is to be discarded. */
     boolean admit(int length) throws ProtocolException {
         arrived += length;
         if (arrived > announcedLimit) {
@@ -125,9 +140,10 @@ public final class Inbox {
         return !discarding;
     }
 
+    /** Queues a lent buffer, and takes ownership of it. */
     void add(ByteBuf payload) {
         buffers.add(payload);
-        gathering = null;
+        coalescing = null;
     }
 
     void addEvent(Object value, int cost) throws ProtocolException {
@@ -136,20 +152,22 @@ public final class Inbox {
         }
     }
 
+    /** Queues a copy of a frame's payload. The caller keeps the frame. */
     void addCopy(ByteBuf frame, int length, Sink sink) {
-        ByteBuf target = gathering;
+        ByteBuf target = coalescing;
         if (target == null || target.writableBytes() < length) {
-            gathering = target = sink.allocate(buffers.isEmpty() ? length : Math.max(length, GATHER_SIZE));
+            coalescing = target = sink.allocate(buffers.isEmpty() ? length : Math.max(length, COALESCE_SIZE));
             buffers.add(target);
         }
         target.writeBytes(frame, Frame.HEADER_SIZE, length);
     }
 
-    /** Tells whether enough has been read to be worth a frame of its own. */
+    /** Tells whether the unannounced credit is over a quarter of the window, which justifies a frame of its own. */
     boolean owesFrame() {
         return consumed + window - announcedLimit > window / 4;
     }
 
+    /** Writes the current byte limit into an outgoing header. The limit never goes down. */
     void announce(ByteBuf frame) {
         announcedLimit = Math.max(announcedLimit, consumed + window);
         frame.setInt(Frame.BYTE_LIMIT, (int) announcedLimit);

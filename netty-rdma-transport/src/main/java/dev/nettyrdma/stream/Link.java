@@ -5,59 +5,66 @@ import io.netty.buffer.ByteBufAllocator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A reliable, ordered path for frames, and the memory that they live in.
+ * A reliable, ordered path for frames, which also supplies their buffers. It is all that a {@link Stream} knows of
+ * libfabric, so tests can replace it. Only the connection's event loop uses it.
  *
  * <p>A link calls {@link Stream#onFrame} for each posted receive that was filled, and {@link Stream#onSent} for each
- * send, each kind in posting order and never from inside one of these methods. Its methods do not fail: a link that
- * breaks delivers what has arrived and then calls {@link Stream#onDisconnect}.
+ * finished send. It makes each kind of call in posting order, and never from inside one of these methods. The methods
+ * do not throw: a link that breaks delivers what has arrived and then calls {@link Stream#onDisconnect}.
  */
 public interface Link {
-    /** What {@link #register} returns for a buffer that the device cannot be given now. */
+    /** What {@link #register} returns for a buffer that cannot be registered now. */
     long REFUSED = -1;
 
     /** Posts a fresh receive buffer. Returns false if there is no memory for one. */
     boolean postReceive(boolean large);
 
-    /** Posts the buffer of a frame that has been dealt with, and takes it back. */
+    /** Posts a received frame's buffer again, once the stream is done with it. The link takes ownership. */
     void repostReceive(ByteBuf frame);
 
     /** Tells whether there is enough memory to let the application keep receive buffers. */
     boolean mayLend();
 
-    /** Gives up a frame's buffer for good. The result holds the frame's readable bytes, from index 0. */
+    /**
+     * Turns a received frame into a buffer for the reader, without a copy. The result holds the frame's readable bytes
+     * from index 0, and reports the given allocator. The link does not get the buffer back.
+     */
     ByteBuf lend(ByteBuf frame, ByteBufAllocator allocator);
 
     /**
-     * Returns an empty send buffer, which may be smaller than wanted but holds a header and more. Returns null only
-     * while a send is unfinished.
+     * Returns an empty send buffer, which may be smaller than wanted but has room for a header and some payload.
+     * Returns null only while a send is unfinished, so the stream can always retry when that completes.
      */
     @Nullable
     ByteBuf newFrame(int wantedCapacity);
 
     /**
-     * Tells whether a buffer is large enough to be worth sending without a copy, and lies in memory that allows it. This
-     * changes nothing, so it may be asked about any buffer at any time.
+     * Tells whether a buffer is large enough to be worth sending without a copy, and lies in memory that allows it.
+     * This has no side effects, so it may be called for any buffer at any time.
      */
     boolean canSendInPlace(ByteBuf buffer);
 
     /**
-     * Makes a buffer that passed {@link #canSendInPlace} known to the device, unless it is already.
+     * Registers the memory of a buffer that passed {@link #canSendInPlace}, unless it is registered already.
      *
      * @return the descriptor to send it with, or {@link #REFUSED} if memory is short and the buffer must be copied
      */
     long register(ByteBuf buffer);
 
-    /** Sends a buffer from {@link #newFrame}, and takes it back. */
+    /** Sends a buffer from {@link #newFrame}. The link takes ownership. */
     void send(ByteBuf frame);
 
     /**
-     * Sends a frame whose payload continues in a range of another buffer, the tail, without copying that. The link retains
-     * the tail until the send has finished.
+     * Sends a frame whose payload continues in a range of another buffer, the tail, without copying that. The link
+     * takes ownership of the frame, and retains the tail until the send has finished.
      *
      * @param descriptor what {@link #register} returned for the tail
      */
     void send(ByteBuf frame, ByteBuf tail, int index, int length, long descriptor);
 
-    /** Disconnects at once and frees what the link holds, an unsent frame too. It calls the stream no more. */
+    /**
+     * Disconnects at once and frees the link's buffers, including one from {@link #newFrame} that was not sent. The
+     * link makes no further calls to the stream.
+     */
     void close();
 }

@@ -1,8 +1,11 @@
 package dev.nettyrdma.stream;
 
 /**
- * Decides when to probe a silent peer and when to give it up. The probe goes out after two fifths of the timeout, and
- * the rest counts from then, so a pause of half the timeout is harmless and so is any pause of our own.
+ * Decides when to probe a silent peer and when to declare it dead.
+ *
+ * <p>The probe is sent after 40% of the timeout, and the remaining 60% counts from the probe. So a peer survives a
+ * pause of half the timeout, and a pause of our own loop, however long, cannot use up the peer's time before it has
+ * been probed.
  */
 final class Liveness {
     enum Verdict {
@@ -13,11 +16,12 @@ final class Liveness {
 
     private long timeoutNanos;
     private int twentiethsBeforeProbe = 8;
-    private boolean heard = true;
+    private boolean heardSinceCheck = true;
     private boolean probing;
+    /** When the current wait began: at the check that last found the peer heard from, or at the probe. */
     private long sinceNanos;
 
-    /** 0 turns probing off. */
+    /** Sets how long the peer may be silent. A timeout of 0 turns probing off. */
     void setTimeout(long timeoutNanos) {
         this.timeoutNanos = timeoutNanos;
     }
@@ -26,25 +30,25 @@ final class Liveness {
         return timeoutNanos;
     }
 
-    /** Lets the peer's probe come first, since one exchange serves both ends. */
+    /** Probes at 45% of the timeout, so that the peer's probe comes first. One exchange then serves both ends. */
     void probeLate() {
         twentiethsBeforeProbe = 9;
     }
 
-    /** Returns how long after the last {@link #check} the next can wait, unless the peer is heard. */
+    /** Returns the time left until {@link #check} has to probe or give up, if the peer stays silent. */
     long nanosUntilDue(long nowNanos) {
         long wait = timeoutNanos / 20 * (probing ? 20 - twentiethsBeforeProbe : twentiethsBeforeProbe);
         return timeoutNanos == 0 ? Long.MAX_VALUE / 2 : wait - (nowNanos - sinceNanos);
     }
 
-    /** Reads no clock, since it is called for every frame. */
+    /** Records that a frame has arrived. This runs for every frame, so {@link #check} supplies the time later. */
     void onHeard() {
-        heard = true;
+        heardSinceCheck = true;
     }
 
     Verdict check(long nowNanos) {
-        if (heard || timeoutNanos == 0) {
-            heard = false;
+        if (heardSinceCheck || timeoutNanos == 0) {
+            heardSinceCheck = false;
             probing = false;
             sinceNanos = nowNanos;
         } else if (probing) {

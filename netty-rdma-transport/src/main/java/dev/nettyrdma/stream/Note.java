@@ -4,23 +4,27 @@ import io.netty.buffer.ByteBuf;
 import java.net.ProtocolException;
 
 /**
- * A message about one-sided access, which travels between a stream's bytes.
+ * A control message about one-sided access. It is the whole payload of a frame with {@link Frame#NOTE}, and so keeps
+ * its order with the stream's bytes.
  *
- * @param region the owner's number for the region
- * @param value the application's notice, or what ties a {@link Type#RELEASED} to its {@link Type#REVOKE}
+ * @param region the number that the region's owner gave the grant
+ * @param offset where the written range starts, for {@link Type#WRITTEN}
+ * @param length the length of that range
+ * @param value for {@link Type#WRITTEN}, the application's value; for {@link Type#REVOKE}, a random challenge that
+ *     {@link Type#RELEASED} must repeat
  */
 public record Note(Type type, long region, long offset, int length, long value) {
     static final int SIZE = 32;
 
     /** What a note says. */
     public enum Type {
-        /** You may use this region. */
+        /** The owner allows the peer to access a region. */
         GRANT(1),
-        /** Stop using it. */
+        /** The owner asks the peer to stop accessing it. */
         REVOKE(2),
-        /** I have stopped. */
+        /** The peer answers a {@link #REVOKE}: its operations on the region have completed. */
         RELEASED(3),
-        /** I have written this range, and want the application told. */
+        /** The peer has posted writes to a range, and wants the owner's application to be told. This is a notice. */
         WRITTEN(4);
 
         private final int code;
@@ -56,7 +60,10 @@ public record Note(Type type, long region, long offset, int length, long value) 
                 .writeLong(value);
     }
 
-    /** Returns how much of the byte window this takes: only a notice waits for the reader. */
+    /**
+     * Returns how much byte credit this note needs. Only a notice needs any, because it waits in the {@link Inbox} for
+     * the reader, while the others are handled on arrival.
+     */
     int cost() {
         return type == Type.WRITTEN ? SIZE : 0;
     }

@@ -3,9 +3,9 @@ package dev.nettyrdma.stream;
 import java.net.ProtocolException;
 import org.jspecify.annotations.Nullable;
 
-/** Takes a stream's incoming notes, as they arrive. */
+/** Handles a stream's incoming notes as they arrive, whether or not the application is reading. */
 public interface NoteHandler {
-    /** Returns an event that the reader is to get behind the bytes that came before the note, or null. */
+    /** Acts on a note. Returns an event to deliver to the reader after the bytes that preceded the note, or null. */
     @Nullable
     Object onNote(Note note) throws ProtocolException;
 }

@@ -3,7 +3,10 @@ package dev.nettyrdma.stream;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** Why a listener turned a connection down. Only the code travels, so no text from a peer reaches a log. */
+/**
+ * The reason that a listener gives for refusing a connection. Only the code is sent and the client supplies the words,
+ * so no text from a peer can reach a log.
+ */
 public enum Rejection {
     MALFORMED(1, "it could not read our hello"),
     VERSION(2, "it shares no protocol version with us"),
@@ -12,6 +15,7 @@ public enum Rejection {
     PROVIDER(5, "it does not list this provider"),
     UNREACHABLE(6, "this provider cannot reach it. shm needs the same /dev/shm, user and libfabric version");
 
+    /** The length of an encoded rejection: the magic number, status and version range that also start a hello. */
     static final int SIZE = 7;
 
     private final int code;
@@ -31,7 +35,7 @@ public enum Rejection {
                 .array();
     }
 
-    /** Puts the data that came with a refusal into words. Returns null if it is not from a listener of ours. */
+    /** Returns an error message for the private data of a refusal, or null if no netty-rdma listener sent it. */
     public static @Nullable String describe(byte[] data) {
         if (!Hello.isOurs(data)) {
             return null;

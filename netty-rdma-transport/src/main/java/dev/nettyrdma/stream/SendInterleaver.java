@@ -1,22 +1,26 @@
 package dev.nettyrdma.stream;
 
-/** Lets a stream's owner slip notes, and operations of its own on the link, in between the outgoing bytes. */
+/**
+ * Lets one-sided access put its notes and its RDMA reads and writes in order among a stream's outgoing bytes. The
+ * caller sets a fence at the offset where an operation belongs, posts the operation when the stream has taken the bytes
+ * up to there, and then moves the fence.
+ */
 public interface SendInterleaver {
     /** The fence that holds nothing back. */
     long NO_FENCE = Long.MAX_VALUE;
 
-    /** Has the stream take no byte past this offset. */
+    /** Stops the stream from taking bytes from the writer beyond this stream offset. */
     void setFence(long offset);
 
-    /** Tells whether the peer's window has room for a notice. */
+    /** Tells whether there is enough byte credit for a {@link Note.Type#WRITTEN} note. */
     boolean hasRoomForNotice();
 
-    /** Sends a note behind the bytes taken so far. Returns false if that must wait for a credit or a completion. */
+    /** Sends a note after the bytes taken so far. Returns false if that must wait for a credit or a completion. */
     boolean send(Note note);
 
     /**
-     * Takes a place in the link's send queue, behind the bytes taken so far, if there is one. The caller must then post
-     * an operation, which the link reports as it does a send.
+     * Reserves an entry in the link's send queue, after the bytes taken so far, or returns false if the queue is full.
+     * The caller must then post exactly one operation, whose completion the link reports as it does a send's.
      */
     boolean claimSend();
 }

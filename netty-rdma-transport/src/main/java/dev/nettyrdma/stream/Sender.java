@@ -4,57 +4,69 @@ import io.netty.buffer.ByteBuf;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** Cuts the outgoing bytes into frames, as far as the credits and the send queue allow. */
+/**
+ * The sending half of a {@link Stream}. It packs the outgoing bytes into frames, as far as the credits and the link's
+ * send queue allow, and tracks which of the writer's buffers are still being sent in place.
+ */
 final class Sender implements SendInterleaver {
-    private static final long NOTHING_HELD = -1;
+    private static final long NOT_IN_PLACE = -1;
 
-    /** Supplies the rest of each header, since every frame carries all the control state. */
-    interface Control {
-        /** Tells whether the next frame returns slot credits, which entitles it to the last of ours. */
+    /** Fills in the header fields that the rest of the stream owns, since every frame carries all control state. */
+    interface HeaderWriter {
+        /** Tells whether the next frame grants the peer new slots. Only such a frame may use our last slot credit. */
         boolean returnsCredits();
 
-        /** Writes the grants into a header, and returns its flags. */
+        /** Writes the credits for the peer into a header, and returns the flags to send with them. */
         int announce(ByteBuf frame);
     }
 
     private final Link link;
     private final Credits credits;
-    private final Control control;
+    private final HeaderWriter headerWriter;
     private final StreamCounters counters;
     private final int queueDepth;
 
-    /** For each unfinished send, the stream offset of the bytes that it reads in place. */
-    private final long[] heldFrom = new long[Frame.MAX_SLOTS];
+    /**
+     * A ring, indexed by send number. For each unfinished send it has the stream offset of the first byte that is sent
+     * in place, or {@link #NOT_IN_PLACE}.
+     */
+    private final long[] inPlaceOffsets = new long[Frame.MAX_SLOTS];
 
     private int sends;
     private int finishedSends;
-    private int holdingSends;
+    private int unfinishedInPlace;
 
-    /** The frame being filled. The next slot credit and a place in the send queue are its. */
+    /** The frame being filled. The next slot credit and an entry in the send queue are reserved for it. */
     private @Nullable ByteBuf open;
 
     private @Nullable Backlog backlog;
     private long fence = NO_FENCE;
+    /** Whether a frame with a payload has been sent in this turn, after which further writes are merged. */
     private boolean sentThisTurn;
-    private boolean isShort;
+    /** Whether the next frame is to have {@link Frame#SHORT}. */
+    private boolean limitedBySlots;
+    /** Whether the last write had to leave bytes behind and wait. It lets each stall be counted once. */
     private boolean stalled;
 
-    Sender(Link link, Credits credits, Control control, StreamCounters counters, int queueDepth) {
+    Sender(Link link, Credits credits, HeaderWriter headerWriter, StreamCounters counters, int queueDepth) {
         this.link = link;
         this.credits = credits;
-        this.control = control;
+        this.headerWriter = headerWriter;
         this.counters = counters;
         this.queueDepth = queueDepth;
     }
 
-    /** Takes what there is credit for. A turn's first frame leaves at once; later ones when full, or when it ends. */
+    /**
+     * Takes as many bytes as the credits, the send queue and the fence allow. A turn's first frame is sent at once, for
+     * latency. Later ones stay open to merge further writes until they are full, the writer stalls or the turn ends.
+     */
     void write(Source source) throws IOException {
         boolean wasStalled = stalled;
         stalled = false;
         while (source.hasData()) {
             long allowed = allowedBytes();
             if (allowed == 0 || (open == null && !canSend())) {
-                isShort |= allowed > 0;
+                limitedBySlots |= allowed > 0;
                 stalled = true;
                 break;
             }
@@ -72,7 +84,10 @@ final class Sender implements SendInterleaver {
         }
     }
 
-    /** Copies a whole buffer into the open frame, if that is what {@link #write} would do and the frame stays open. */
+    /**
+     * Copies a whole buffer into the open frame, as a fast path for small writes. Returns false, and takes nothing,
+     * unless {@link #write} would have done the same and left the frame open.
+     */
     boolean merge(ByteBuf buffer) {
         ByteBuf frame = open;
         int length = buffer.readableBytes();
@@ -82,6 +97,7 @@ final class Sender implements SendInterleaver {
                 || link.canSendInPlace(buffer)) {
             return false;
         }
+        // This copy stays bounds-checked: without the checks, the 64 B stream benchmark gained no more than its noise.
         frame.writeBytes(buffer, buffer.readerIndex(), length);
         credits.useBytes(length);
         return true;
@@ -91,7 +107,10 @@ final class Sender implements SendInterleaver {
         return Math.clamp(fence - credits.bytesUsed(), 0, credits.bytes());
     }
 
-    /** Takes all that has byte credit, as a kernel would have, so that a close right after a flush loses nothing. */
+    /**
+     * Takes all the bytes that have byte credit, and copies those that cannot be sent yet into a {@link Backlog}. A
+     * socket's send buffer would have taken them, so applications expect a close right after a flush to lose nothing.
+     */
     void writeLast(Source source) throws IOException {
         write(source);
         if (source.hasData() && allowedBytes() > 0) {
@@ -116,7 +135,10 @@ final class Sender implements SendInterleaver {
         return backlog != null;
     }
 
-    /** Takes bytes of the current piece, in place if the link allows that and otherwise by copying. Returns false if it took none. */
+    /**
+     * Takes bytes from the source, in place if the link allows it and otherwise by copying. Returns false if it took
+     * none.
+     */
     private boolean takeNext(Source source, long allowed) throws IOException {
         ByteBuf buffer = source.buffer();
         if (buffer != null && link.canSendInPlace(buffer)) {
@@ -128,6 +150,7 @@ final class Sender implements SendInterleaver {
         return copy(source, allowed);
     }
 
+    /** Sends the open frame, or a bare header, with a range of the writer's buffer as the rest of its payload. */
     private boolean sendInPlace(Source source, ByteBuf buffer, long descriptor, long allowed) {
         ByteBuf frame = openFrame(Frame.HEADER_SIZE);
         if (frame == null) {
@@ -136,7 +159,7 @@ final class Sender implements SendInterleaver {
         int index = source.index();
         int room = credits.nextSlotSize() - frame.writerIndex();
         int length = (int) Math.min(Math.min(room, source.remaining()), allowed);
-        isShort |= length == room && !credits.isNextSlotLarge();
+        limitedBySlots |= length == room && !credits.isNextSlotLarge();
         source.skip(length);
         finishFrame(frame, 0, length, credits.bytesUsed());
         credits.useBytes(length);
@@ -147,7 +170,7 @@ final class Sender implements SendInterleaver {
 
     private boolean copy(Source source, long allowed) throws IOException {
         int slotSize = credits.nextSlotSize();
-        // A frame that will leave at once needs no room for later flushes.
+        // The turn's first frame is sent at once, so it needs no room to merge later flushes.
         int payload = sentThisTurn ? slotSize : Math.min(slotSize, source.sizeHint());
         ByteBuf frame = openFrame(Math.min(slotSize, Frame.HEADER_SIZE + payload));
         if (frame == null) {
@@ -162,12 +185,13 @@ final class Sender implements SendInterleaver {
         }
         int end = frame.writerIndex();
         if (end == capacity) {
-            isShort |= end == slotSize && !credits.isNextSlotLarge();
+            limitedBySlots |= end == slotSize && !credits.isNextSlotLarge();
             sendOpenFrame();
         }
         return end > start;
     }
 
+    /** Returns the open frame, starting one if need be. Returns null if the link has no send buffer for now. */
     private @Nullable ByteBuf openFrame(int wantedCapacity) {
         ByteBuf frame = open;
         if (frame == null) {
@@ -177,7 +201,10 @@ final class Sender implements SendInterleaver {
         return frame;
     }
 
-    /** Sends the open frame or else an empty one. Returns false if that must wait for a credit or a completion. */
+    /**
+     * Sends the control state to the peer, in the open frame or else in an empty one. Returns false if that must wait
+     * for a credit or a completion.
+     */
     boolean sendControl() {
         if (open == null && (!canSend() || openFrame(Frame.HEADER_SIZE) == null)) {
             return false;
@@ -189,7 +216,7 @@ final class Sender implements SendInterleaver {
     void sendOpenFrame() {
         ByteBuf frame = open;
         if (frame != null) {
-            finishFrame(frame, 0, 0, NOTHING_HELD);
+            finishFrame(frame, 0, 0, NOT_IN_PLACE);
             link.send(frame);
         }
     }
@@ -213,7 +240,7 @@ final class Sender implements SendInterleaver {
         }
         note.write(frame);
         credits.useForNotice(note.cost());
-        finishFrame(frame, Frame.NOTE, 0, NOTHING_HELD);
+        finishFrame(frame, Frame.NOTE, 0, NOT_IN_PLACE);
         link.send(frame);
         return true;
     }
@@ -224,16 +251,17 @@ final class Sender implements SendInterleaver {
         if (sends - finishedSends == queueDepth) {
             return false;
         }
-        countSend(NOTHING_HELD);
+        countSend(NOT_IN_PLACE);
         return true;
     }
 
+    /** Completes a frame's header and accounts for its send. The tail is the payload that is sent in place. */
     private void finishFrame(ByteBuf frame, int flags, int tailLength, long tailOffset) {
         int length = frame.writerIndex() - Frame.HEADER_SIZE + tailLength;
-        frame.setShort(Frame.FLAGS, flags | control.announce(frame) | (isShort ? Frame.SHORT : 0));
+        frame.setShort(Frame.FLAGS, flags | headerWriter.announce(frame) | (limitedBySlots ? Frame.SHORT : 0));
         frame.setInt(Frame.LENGTH, length);
         open = null;
-        isShort = false;
+        limitedBySlots = false;
         sentThisTurn |= length > 0;
         credits.useSlot();
         countSend(tailOffset);
@@ -241,25 +269,32 @@ final class Sender implements SendInterleaver {
     }
 
     private void countSend(long tailOffset) {
-        heldFrom[sends++ & (Frame.MAX_SLOTS - 1)] = tailOffset;
-        holdingSends += tailOffset == NOTHING_HELD ? 0 : 1;
+        inPlaceOffsets[sends++ & (Frame.MAX_SLOTS - 1)] = tailOffset;
+        unfinishedInPlace += tailOffset == NOT_IN_PLACE ? 0 : 1;
     }
 
-    /** Credits can come back before the completions of the sends that earned them, so the queue is counted too. */
+    /**
+     * Tells whether a new frame may be started. The last slot credit is kept for a frame that grants the peer slots, so
+     * that the two ends cannot both run out. The send queue is checked separately, because a credit can come back
+     * before the completion of the send that earned it.
+     */
     private boolean canSend() {
         int slots = credits.slots();
-        return (slots > 1 || (slots == 1 && control.returnsCredits())) && sends - finishedSends < queueDepth;
+        return (slots > 1 || (slots == 1 && headerWriter.returnsCredits())) && sends - finishedSends < queueDepth;
     }
 
     void onSent() {
-        holdingSends -= heldFrom[finishedSends++ & (Frame.MAX_SLOTS - 1)] == NOTHING_HELD ? 0 : 1;
+        unfinishedInPlace -= inPlaceOffsets[finishedSends++ & (Frame.MAX_SLOTS - 1)] == NOT_IN_PLACE ? 0 : 1;
     }
 
-    /** Returns how many bytes of the stream no longer need the writer's buffers. */
+    /**
+     * Returns the stream offset up to which the writer's buffers are no longer needed: that of the oldest unfinished
+     * in-place send, or else all that has been taken.
+     */
     long releasedBytes() {
-        for (int send = finishedSends; holdingSends > 0; send++) {
-            long offset = heldFrom[send & (Frame.MAX_SLOTS - 1)];
-            if (offset != NOTHING_HELD) {
+        for (int send = finishedSends; unfinishedInPlace > 0; send++) {
+            long offset = inPlaceOffsets[send & (Frame.MAX_SLOTS - 1)];
+            if (offset != NOT_IN_PLACE) {
                 return offset;
             }
         }
@@ -286,6 +321,7 @@ final class Sender implements SendInterleaver {
         sentThisTurn = false;
     }
 
+    /** Forgets the open frame without releasing it, since {@link Link#close} does that. */
     void dropOpenFrame() {
         open = null;
     }

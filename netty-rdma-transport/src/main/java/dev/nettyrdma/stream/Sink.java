@@ -3,12 +3,12 @@ package dev.nettyrdma.stream;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 
-/** What a stream must know of its reader to keep received bytes for it. */
+/** Describes the reader to a {@link Stream}, which needs that to decide how to store received bytes. */
 public interface Sink {
-    /** Tells whether the reader will take what arrives now. */
+    /** Tells whether the application is reading. Bytes for a paused reader may wait long, so they are never lent. */
     boolean isReading();
 
-    /** Returns the allocator that the reader expects its buffers to name. */
+    /** Returns the allocator that a lent buffer should report from {@link ByteBuf#alloc}. */
     ByteBufAllocator allocator();
 
     /** Returns a buffer to copy received bytes into. */

@@ -4,8 +4,10 @@ import io.netty.buffer.ByteBuf;
 import java.net.ProtocolException;
 
 /**
- * The receives that this end keeps posted, whatever its application does: how many, of which size, and how much of
- * that the peer has been told. Slots are numbered from 0 in posting order, and the numbers wrap.
+ * Keeps this end's receives posted, whether or not the application reads, and grants them to the peer as slot credits.
+ *
+ * <p>An idle connection has only small slots. Large ones are posted when the peer sets {@link Frame#SHORT}, and dropped
+ * when no frame needs them. Slots are numbered from 0 in posting order, and the numbers wrap.
  */
 final class Slots {
     private static final int FIRST_LARGE_TARGET = 4;
@@ -13,17 +15,20 @@ final class Slots {
     private final Link link;
     private final Geometry geometry;
 
+    // How many slots have been posted, granted to the peer, and filled since the start of the connection.
     private int posted;
     private int announced;
     private int used;
 
-    /** A bit for each posted slot that counts as large. */
-    private int large;
+    /** Has the {@link Frame#bit} of each unfilled slot that is granted as large. */
+    private int largeSlotBits;
 
     /** How many large slots to keep posted, or 0 to post small ones. */
     private int largeTarget;
 
-    private boolean largeAnnounced;
+    /** Whether the last frame that was sent had {@link Frame#KEEP_LARGE}. */
+    private boolean keepLargeAnnounced;
+    /** Whether a frame has needed or asked for a large slot since the last {@link #shrinkIfIdle}. */
     private boolean largeNeeded;
 
     Slots(Link link, Geometry geometry) {
@@ -31,63 +36,69 @@ final class Slots {
         this.geometry = geometry;
     }
 
-    /** Posts the slots that the hello announces and returns their number. Too few to work with count as none. */
+    /** Posts the initial slots and returns their number for the hello, or 0 if there is memory for too few. */
     int open() {
         replenish();
         announced = posted;
         return posted < Frame.MIN_SLOTS ? 0 : posted;
     }
 
-    /** Accounts for a frame that has filled the oldest slot. */
+    /**
+     * Accounts for a frame that has filled the oldest slot, and checks that the peer had the credit for it. If the peer
+     * is short of slots, this starts posting large ones or doubles their number, until they cover the window.
+     */
     void use(int frameSize, boolean peerIsShort, int window) throws ProtocolException {
         if (used == announced) {
             throw new ProtocolException("the peer sent a frame without a slot credit");
         }
         int bit = Frame.bit(used++);
-        boolean wasLarge = (large & bit) != 0;
-        large &= ~bit;
+        boolean wasLarge = (largeSlotBits & bit) != 0;
+        largeSlotBits &= ~bit;
         if (frameSize > (wasLarge ? geometry.largeSlotSize() : geometry.smallSlotSize())) {
             throw new ProtocolException("the peer sent a frame of " + frameSize + " bytes, too large for its slot");
         }
         largeNeeded |= peerIsShort || frameSize > geometry.smallSlotSize();
         if (peerIsShort && geometry.hasLargeSlots() && (wasLarge || largeTarget == 0)) {
-            // Room is left for the small slots, which are posted before the large ones are used up.
+            // Leave room in the queue for the small slots: on shrinking, they are posted while the large ones are still
+            // outstanding.
             int most = Math.max(Frame.MIN_SLOTS, geometry.queueDepth() - geometry.smallSlots());
             int useful = Math.max(FIRST_LARGE_TARGET, window / geometry.largeSlotSize() + Frame.MIN_SLOTS);
             largeTarget = Math.min(Math.max(FIRST_LARGE_TARGET, 2 * largeTarget), Math.min(most, useful));
         }
     }
 
-    /** Posts a fresh slot in place of the one just used, so that its buffer can be lent. */
+    /** Posts a new slot in place of the one just filled, whose buffer can then be lent. Returns false if it cannot. */
     boolean replace() {
         return post(largeTarget > 0);
     }
 
-    /** Takes back the buffer of the slot just used. */
+    /** Posts the buffer of the slot just filled again or, if it is surplus or of the wrong size, releases it. */
     void recycle(ByteBuf frame) {
         boolean isLarge = geometry.hasLargeSlots() && frame.capacity() >= geometry.largeSlotSize();
         boolean wantsLarge = largeTarget > 0;
         if (isLarge != wantsLarge) {
             replenish();
         }
-        // Short of memory, a buffer of the wrong size beats none. A large one can pass for small.
+        // A buffer of the wrong size is reused only if too few slots are posted, which means that memory is short. It
+        // is then granted as a small slot, even if it is large.
         if (isLarge == wantsLarge ? isBelowTarget() : outstanding() < geometry.smallSlots() && isBelowTarget()) {
             link.repostReceive(frame);
-            record(isLarge && wantsLarge);
+            countPosted(isLarge && wantsLarge);
         } else {
             frame.release();
         }
         replenish();
     }
 
+    /** Posts new slots until the target is reached or memory runs out. */
     void replenish() {
         while (isBelowTarget() && post(largeTarget > 0)) {
-            // The condition posts.
+            // The loop's condition does the posting.
         }
     }
 
     private boolean isBelowTarget() {
-        int largeCount = Integer.bitCount(large);
+        int largeCount = Integer.bitCount(largeSlotBits);
         return outstanding() < geometry.queueDepth()
                 && (largeTarget > 0 ? largeCount < largeTarget : outstanding() - largeCount < geometry.smallSlots());
     }
@@ -96,13 +107,13 @@ final class Slots {
         if (!link.postReceive(isLarge)) {
             return false;
         }
-        record(isLarge);
+        countPosted(isLarge);
         return true;
     }
 
-    private void record(boolean isLarge) {
+    private void countPosted(boolean isLarge) {
         if (isLarge) {
-            large |= Frame.bit(posted);
+            largeSlotBits |= Frame.bit(posted);
         }
         posted++;
     }
@@ -124,24 +135,27 @@ final class Slots {
         return posted - used;
     }
 
-    /** Tells whether the next frame would return slot credits. */
-    boolean hasCredits() {
+    /** Tells whether slots have been posted that the peer does not know of, which the next frame will grant. */
+    boolean hasUnannounced() {
         return posted != announced;
     }
 
     /**
-     * Tells whether the peer needs a frame even if there is nothing else to say. After one it has all the slots, of
-     * which its answer takes one and leaves more than half, so the exchange ends.
+     * Tells whether a frame must be sent for the slots' sake, even an empty one. That is so if there are slots to grant
+     * and the peer is down to half of those posted, or if {@link Frame#KEEP_LARGE} has changed.
+     *
+     * <p>Such frames cannot go back and forth for ever. After one, the peer has all the slots; its answer uses one,
+     * which leaves it more than half.
      */
     boolean owesFrame() {
-        return (hasCredits() && announced - used <= outstanding() / 2) || largeAnnounced != (largeTarget > 0);
+        return (hasUnannounced() && announced - used <= outstanding() / 2) || keepLargeAnnounced != (largeTarget > 0);
     }
 
     /** Writes the slot fields of a header, and returns the flags that go with them. */
     int announce(ByteBuf frame) {
         announced = posted;
-        largeAnnounced = largeTarget > 0;
-        frame.setShort(Frame.SLOT_LIMIT, posted).setInt(Frame.LARGE_SLOTS, large);
-        return largeAnnounced ? Frame.KEEP_LARGE : 0;
+        keepLargeAnnounced = largeTarget > 0;
+        frame.setShort(Frame.SLOT_LIMIT, posted).setInt(Frame.LARGE_SLOTS, largeSlotBits);
+        return keepLargeAnnounced ? Frame.KEEP_LARGE : 0;
     }
 }

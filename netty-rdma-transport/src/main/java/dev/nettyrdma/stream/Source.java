@@ -4,12 +4,15 @@ import io.netty.buffer.ByteBuf;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** The bytes that wait to be sent, as a sequence of pieces. The other methods follow a true {@link #hasData}. */
+/**
+ * Supplies the bytes that wait to be sent, as a sequence of pieces such as buffers and file regions. The other methods
+ * may be called only after {@link #hasData} has returned true.
+ */
 public interface Source {
     /** Moves to the next piece if the current one is used up, and tells whether there is one. */
     boolean hasData();
 
-    /** Returns how much waits in all if that is known cheaply, else {@link Integer#MAX_VALUE}. */
+    /** Returns the total number of waiting bytes if that is cheap to find, and otherwise {@link Integer#MAX_VALUE}. */
     int sizeHint();
 
     /** Returns the buffer that the current piece is in, or null if it can only be copied. */
@@ -22,9 +25,9 @@ public interface Source {
     /** Returns how many bytes of {@link #buffer} are left. */
     int remaining();
 
-    /** Takes bytes of {@link #buffer} without copying them. */
+    /** Consumes bytes of {@link #buffer} without copying them. */
     void skip(int length);
 
-    /** Takes up to this many bytes, appending them to the frame. A file may yield none for now. */
+    /** Consumes up to this many bytes by appending them to the frame. A file region may yield none for now. */
     void copyTo(ByteBuf frame, int maxLength) throws IOException;
 }

@@ -8,13 +8,14 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One end of a byte stream over a {@link Link}.
+ * One end of a flow-controlled byte stream over a {@link Link}. Only the connection's event loop uses it.
  *
- * <p>It never calls back into the application. Its owner feeds it events, asks what has changed, and calls {@link
- * #endTurn} some time after any other call, so that replies can carry the credits and small writes can merge.
+ * <p>The stream never calls the application. Its owner passes it the link's events and the application's writes, and
+ * then asks what has changed. After any such call the owner must call {@link #endTurn} before its loop sleeps. Credits
+ * and later writes are held back until then, so that a reply can carry the credits and small writes can share a frame.
  */
 public final class Stream {
-    /** The fewest small buffers that a stream can work with: its slots, and one to send from. */
+    /** The fewest small buffers that a stream can work with: the minimum of slots, and one to send from. */
     public static final int MIN_BUFFERS = Frame.MIN_SLOTS + 1;
 
     private static final long SHRINK_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -22,9 +23,9 @@ public final class Stream {
     private enum State {
         CONNECTING,
         OPEN,
-        /** Waits for the acknowledgement of our FIN. */
+        /** An orderly close: waits for the peer to acknowledge our FIN. */
         CLOSING,
-        /** Waits for the sends that are under way. */
+        /** A close without FIN: waits only for the unfinished sends. */
         ABORTING,
         /** The link is closed. The inbox may still hold bytes. */
         ENDED
@@ -42,7 +43,7 @@ public final class Stream {
 
     private State state = State.CONNECTING;
 
-    /** The flags that the peer has yet to be told; a probe's answer needs none. */
+    /** The flags that the next frame must carry. While there are any, a frame is sent even if it is empty. */
     private int unsentFlags;
 
     /** FIN and FIN_ACK, once they have been sent. Every later frame repeats them. */
@@ -52,12 +53,14 @@ public final class Stream {
     private int peerFlags;
 
     private boolean writable = true;
+    /** Whether the output has been shut down. FIN joins {@link #unsentFlags} once the backlog has been sent. */
     private boolean finWanted;
-    private boolean answerOwed;
+
+    private boolean probeAnswerOwed;
     private long closeDeadlineNanos;
     private long lastShrinkNanos;
     private @Nullable IOException failure;
-    private @Nullable NoteHandler notes;
+    private @Nullable NoteHandler noteHandler;
 
     public Stream(Link link, Sink sink, Geometry geometry, int window, StreamCounters counters) {
         this.link = link;
@@ -66,15 +69,17 @@ public final class Stream {
         this.counters = counters;
         slots = new Slots(link, geometry);
         inbox = new Inbox(window);
-        sender = new Sender(link, credits, new Header(), counters, geometry.queueDepth());
+        sender = new Sender(link, credits, new FrameHeaderWriter(), counters, geometry.queueDepth());
     }
 
-    /** Has the hello offer one-sided access. */
+    /**
+     * Sets the handler of incoming notes. Call this before {@link #open}, so that the hello offers one-sided access.
+     */
     public void takeNotes(NoteHandler handler) {
-        notes = handler;
+        noteHandler = handler;
     }
 
-    /** Returns the means to send notes and one-sided operations between the bytes. It may be used until the stream has ended. */
+    /** Returns the means to send notes and one-sided operations among the bytes. It is valid until the stream ends. */
     public SendInterleaver interleaver() {
         return sender;
     }
@@ -91,17 +96,17 @@ public final class Stream {
                         geometry.largeSlotSize(),
                         count,
                         inbox.window(),
-                        notes == null ? 0 : Hello.ONE_SIDED);
+                        noteHandler == null ? 0 : Hello.ONE_SIDED);
     }
 
-    /** The link is connected, and delivers frames from now on. */
+    /** Opens the stream with the credits in the peer's hello. The link must deliver no frame before this. */
     public void onConnected(Hello peer, long nowNanos) {
         credits.open(peer);
         lastShrinkNanos = nowNanos;
         state = State.OPEN;
     }
 
-    /** Takes over the buffer of a filled receive. */
+    /** Handles a received frame, and takes ownership of its buffer. An invalid frame ends the stream. */
     public void onFrame(ByteBuf frame) {
         counters.onFrameReceived();
         liveness.onHeard();
@@ -149,22 +154,27 @@ public final class Stream {
             unsentFlags |= Frame.FIN_ACK;
         }
         peerFlags |= flags & (Frame.FIN | Frame.FIN_ACK);
-        answerOwed |= (flags & Frame.PROBE) != 0;
+        probeAnswerOwed |= (flags & Frame.PROBE) != 0;
         return note == null ? length : readNote(note);
     }
 
+    /** Passes a note to its handler. Returns 0, since a note holds no bytes of the stream. */
     private int readNote(Note note) throws ProtocolException {
-        if (notes == null) {
+        if (noteHandler == null) {
             throw new ProtocolException("the peer sent a note, which this end did not offer to take");
         }
-        Object event = notes.onNote(note);
+        Object event = noteHandler.onNote(note);
         if (event != null) {
             inbox.addEvent(event, note.cost());
         }
         return 0;
     }
 
-    /** Returns whether the frame's buffer went to the inbox, rather than a copy. */
+    /**
+     * Puts a payload in the inbox, and returns true if the frame's buffer was lent rather than copied. Lending ties up
+     * a whole slot's memory, so it is only for large payloads that will be read soon, and only if the slot can be
+     * replaced.
+     */
     private boolean keepPayload(ByteBuf frame, int length) {
         if (length >= geometry.lendThreshold()
                 && inbox.bufferCount() < geometry.queueDepth()
@@ -180,11 +190,15 @@ public final class Stream {
         return false;
     }
 
+    /** Records the completion of the oldest unfinished send. */
     public void onSent() {
         sender.onSent();
     }
 
-    /** The link has ended. That is how a peer that has closed says so; without its FIN it is a reset. */
+    /**
+     * Ends the stream because the link has disconnected. After the peer's FIN, or its acknowledgement of our close,
+     * that is the normal end of a connection. Otherwise it is a reset.
+     */
     public void onDisconnect(IOException cause) {
         if (cause instanceof ProtocolException) {
             end(CloseReason.PROTOCOL_ERROR, cause);
@@ -208,12 +222,18 @@ public final class Stream {
         return sender.hasOpenFrame();
     }
 
-    /** A shortcut for a flush that follows another in one turn. Takes the whole buffer, or returns false. */
+    /**
+     * Copies a whole buffer into the open frame, as a fast path for a flush that follows another in the same turn.
+     * Returns false, and takes nothing, if the buffer must go through {@link #write}. The caller keeps the buffer.
+     */
     public boolean merge(ByteBuf buffer) {
         return state == State.OPEN && writable && sender.merge(buffer);
     }
 
-    /** Takes as many bytes as the peer's window has room for, slots or no slots. No write may follow. */
+    /**
+     * Takes the last bytes before a close or a shutdown: as many as the peer's window has room for. Those that have no
+     * slot credit yet are copied and sent later. No write may follow.
+     */
     public void writeLast(Source source) throws IOException {
         checkWritable();
         writable = false;
@@ -226,7 +246,7 @@ public final class Stream {
         }
     }
 
-    /** Sends the merged writes, and whatever else the peer is owed. */
+    /** Sends the merged writes and any credits or flags that are due, and finishes a close that is complete. */
     public void endTurn() {
         if (state == State.CONNECTING || state == State.ENDED) {
             return;
@@ -237,7 +257,7 @@ public final class Stream {
         }
         sender.sendOpenFrame();
         while (state != State.ABORTING && owesFrame() && sender.sendControl()) {
-            // The condition sends.
+            // The loop's condition does the sending.
         }
         sender.startTurn();
         if (state == State.CLOSING && isFinAcknowledged()) {
@@ -247,33 +267,40 @@ public final class Stream {
         }
     }
 
+    /** Tells whether a frame must be sent even if there is no payload for it. */
     private boolean owesFrame() {
         return unsentFlags != 0
-                || answerOwed
+                || probeAnswerOwed
                 || slots.owesFrame()
-                || credits.owesFrame()
+                || credits.mustUseUpLargeSlots()
                 || (inbox.owesFrame() && !hasPeerFinished());
     }
 
-    /** Ends the outgoing bytes after those already taken. */
+    /** Half-closes the stream: FIN follows the bytes already taken, at a later {@link #endTurn}. */
     public void shutdownOutput() {
         writable = false;
         finWanted = true;
     }
 
-    /** Ends both directions. The link goes once the peer has everything, or at the deadline. */
+    /**
+     * Starts an orderly close, which discards unread input. The link is closed when the peer has acknowledged our FIN,
+     * and so has all our bytes, or at the deadline.
+     */
     public void close(long deadlineNanos) {
         shutdownOutput();
-        leave(State.CLOSING, deadlineNanos);
+        beginClose(State.CLOSING, deadlineNanos);
     }
 
-    /** Ends both directions with no FIN, so that the peer sees a reset. */
+    /**
+     * Starts a close without FIN, so that the peer sees a reset. The link is closed when the sends under way have
+     * finished, or at the deadline.
+     */
     public void abort(long deadlineNanos) {
         unsentFlags &= ~Frame.FIN;
-        leave(State.ABORTING, deadlineNanos);
+        beginClose(State.ABORTING, deadlineNanos);
     }
 
-    private void leave(State next, long deadlineNanos) {
+    private void beginClose(State next, long deadlineNanos) {
         inbox.discard();
         if (state == State.CONNECTING) {
             terminate();
@@ -283,16 +310,20 @@ public final class Stream {
         }
     }
 
+    /** Closes the link at once, because the event loop is terminating or the connection was never established. */
     public void terminate() {
         reset(new SocketException("Connection closed with its event loop"));
     }
 
-    /** Closes the link now, whatever is under way. */
+    /** Closes the link at once, without waiting for unfinished sends, and makes the cause the {@link #failure}. */
     public void reset(IOException cause) {
         end(CloseReason.ABORTED, cause);
     }
 
-    /** Checks the deadlines. The link must have delivered what has arrived, or a pause of ours looks like silence. */
+    /**
+     * Runs the timers: liveness, the close deadline, and the return to small slots. The link must first deliver the
+     * frames that have arrived, or a pause of our own loop would look like a silent peer.
+     */
     public void tick(long nowNanos) {
         if (state == State.OPEN) {
             checkLiveness(nowNanos);
@@ -307,12 +338,12 @@ public final class Stream {
         }
     }
 
-    /** Returns for how long after a {@link #tick} the stream needs no other, as long as nothing else is called. */
+    /** Returns how long after a {@link #tick} the next one can be skipped, provided that nothing else is called. */
     public long quietNanos(long nowNanos) {
         return state == State.OPEN && !slots.wantsLarge() && !hasUnsent() ? liveness.nanosUntilDue(nowNanos) : 0;
     }
 
-    /** For the accepting end. */
+    /** Delays this end's liveness probes a little. The accepting end does so, so that only the client probes. */
     public void probeLate() {
         liveness.probeLate();
     }
@@ -347,12 +378,12 @@ public final class Stream {
         liveness.setTimeout(timeoutNanos);
     }
 
-    /** Call {@link #endTurn} after taking from it, so that the peer gets its credit. */
+    /** Returns the received bytes. Call {@link #endTurn} after taking any, so that the peer gets its credit back. */
     public Inbox inbox() {
         return inbox;
     }
 
-    /** Returns how many bytes the peer would take now, slots allowing. */
+    /** Returns how many more bytes the peer's window has room for, regardless of slot credits. */
     public long byteCredit() {
         return credits.bytes();
     }
@@ -372,7 +403,7 @@ public final class Stream {
         return sender.hasSentThisTurn() && !sender.hasOpenFrame();
     }
 
-    /** Tells whether the peer is kept waiting until {@link #endTurn}. */
+    /** Tells whether merged bytes, credits or flags are waiting for {@link #endTurn} to send them. */
     public boolean hasUnsent() {
         return state != State.ENDED
                 && (sender.hasOpenFrame() || owesFrame() || (finWanted && (sentFlags & Frame.FIN) == 0));
@@ -392,15 +423,19 @@ public final class Stream {
         return state == State.ENDED;
     }
 
-    /** Returns why the stream ended, unless it ended well or has not. It outranks {@link #hasPeerFinished}. */
+    /**
+     * Returns the error that ended the stream, or null if it has not ended or ended without one. An error takes
+     * precedence over {@link #hasPeerFinished}.
+     */
     public @Nullable IOException failure() {
         return failure;
     }
 
-    private final class Header implements Sender.Control {
+    /** Puts the current credits and the pending flags into each outgoing frame, and marks them as sent. */
+    private final class FrameHeaderWriter implements Sender.HeaderWriter {
         @Override
         public boolean returnsCredits() {
-            return slots.hasCredits();
+            return slots.hasUnannounced();
         }
 
         @Override
@@ -409,7 +444,7 @@ public final class Stream {
             int flags = slots.announce(frame) | unsentFlags | sentFlags;
             sentFlags |= unsentFlags & (Frame.FIN | Frame.FIN_ACK);
             unsentFlags = 0;
-            answerOwed = false;
+            probeAnswerOwed = false;
             return flags;
         }
     }

@@ -63,7 +63,7 @@ final class SimulatedEnd implements Source, Sink {
         flush();
     }
 
-    /** What a channel does whenever it is told of a change. */
+    /** Does what a channel does on each change: offers its pending writes, and completes those that are released. */
     void flush() {
         if (!outputEnded && !stream.hasEnded()) {
             try {
@@ -123,7 +123,7 @@ final class SimulatedEnd implements Source, Sink {
         buffer.release();
     }
 
-    /** Checks what must hold once nothing can happen any more. */
+    /** Checks the final state, once no further event is possible. */
     void checkOutcome(SimulatedEnd peer) {
         require(peer.taken - read <= window || closed, "a peer stays within the window");
         if (!aborted && !peer.aborted) {

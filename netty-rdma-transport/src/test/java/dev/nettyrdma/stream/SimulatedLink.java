@@ -11,8 +11,9 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * A link with no native code that punishes what verbs punishes, and delays whatever libfabric may: a send reads its
- * buffers as late as it can, its completion comes before or after its arrival, and a close loses all that is under way.
+ * A link with no native code. It fails the test for whatever would break a verbs connection, such as a send with no
+ * posted receive, and is as slow as libfabric may be: a send reads its buffers as late as it can, its completion comes
+ * before or after its arrival, and a close loses all that is under way.
  */
 final class SimulatedLink implements Link {
     private final Geometry geometry;
@@ -65,7 +66,7 @@ final class SimulatedLink implements Link {
         }
     }
 
-    /** Returns a buffer full of stale bytes, which {@link #isLeaking} will look at. */
+    /** Returns a buffer that is filled with junk, and records it for {@link #isLeaking}. */
     ByteBuf allocate(int capacity) {
         byte[] bytes = new byte[capacity];
         Arrays.fill(bytes, (byte) 0xDE);
@@ -194,7 +195,9 @@ final class SimulatedLink implements Link {
         }
     }
 
-    /** Fills the oldest receive. One too large for it arrives whole, to reach the stream's own check. */
+    /**
+     * Fills the oldest receive. A frame that is too large for it is still delivered, to test the stream's own check.
+     */
     void inject(byte[] bytes) {
         ByteBuf slot = receives.remove();
         if (bytes.length > slot.capacity()) {

@@ -26,7 +26,7 @@ final class Simulation {
         return List.of(client, server);
     }
 
-    /** Lets everything happen that can. Frames that never stop are a failure. */
+    /** Runs events until none is possible. It fails if the ends never stop sending frames. */
     void settle() {
         int rounds = 0;
         do {

@@ -8,9 +8,9 @@ import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.Set;
 
-/** Hashes every field that a simulation reaches, so that a new one cannot be forgotten. */
+/** Hashes a simulation's state, to recognise one seen before. It uses reflection, so no new field is left out. */
 final class StateDigest {
-    /** History, which has no bearing on what happens next. */
+    /** The fields that do not affect what happens next in the search, such as statistics and constants. */
     private static final Set<String> IGNORED = Set.of("counters", "allocated", "stalled", "liveness", "geometry");
 
     private static final ClassValue<Field[]> FIELDS = new ClassValue<>() {
@@ -39,7 +39,8 @@ final class StateDigest {
 
     private void add(Object value) throws IllegalAccessException {
         if (value instanceof ByteBuf buffer) {
-            mix(buffer.capacity() * 1000L + buffer.readableBytes()); // The bytes follow from the offsets.
+            // The contents need no hashing, since each byte is determined by its stream offset.
+            mix(buffer.capacity() * 1000L + buffer.readableBytes());
         } else if (value instanceof Iterable<?> elements) {
             for (Object element : elements) {
                 add(element);

@@ -7,7 +7,7 @@ import dev.nettyrdma.loop.Counter;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
-/** What the protocol costs and how it keeps time, with the real sizes. */
+/** Checks the protocol's overhead and its timers, with the sizes that are used in production. */
 class StreamTest {
     private static final int WINDOW = 1 << 20;
     private static final int IDLE_BYTES = Geometry.DEFAULT.smallSlots() * Geometry.DEFAULT.smallSlotSize();
