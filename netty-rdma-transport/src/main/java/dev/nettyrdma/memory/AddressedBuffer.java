@@ -18,7 +18,13 @@ import java.nio.channels.FileChannel;
 import java.nio.channels.GatheringByteChannel;
 import java.nio.channels.ScatteringByteChannel;
 
-/** Reads and writes the bytes at an address. Where they come from and go to is the subclass's affair. */
+/**
+ * Implements a {@link ByteBuf}'s accessors over native memory at an address. The subclass allocates and frees the
+ * memory, and sets the address.
+ *
+ * <p>The reference count stays Netty's atomic one: without the atomic release, the 64 B stream benchmark gained no more
+ * than its noise.
+ */
 abstract class AddressedBuffer extends AbstractReferenceCountedByteBuf {
     private static final ValueLayout.OfShort SHORT_BE =
             ValueLayout.JAVA_SHORT_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
@@ -31,6 +37,7 @@ abstract class AddressedBuffer extends AbstractReferenceCountedByteBuf {
             ValueLayout.JAVA_LONG_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
     private static final int STREAM_COPY_BYTES = 8192;
 
+    /** The address of index 0. */
     long address;
 
     AddressedBuffer() {
@@ -294,7 +301,10 @@ abstract class AddressedBuffer extends AbstractReferenceCountedByteBuf {
         return ByteOrder.BIG_ENDIAN;
     }
 
-    /** The other buffer's memory may be the garbage collector's to free. */
+    /**
+     * Copies between this buffer and another by address. The other is kept reachable meanwhile, because the garbage
+     * collector may free its memory as soon as it is not.
+     */
     private static void copy(long from, long to, int length, ByteBuf other) {
         try {
             MemorySegment.copy(ALL, from, ALL, to, length);

@@ -8,12 +8,18 @@ import java.util.Map;
 import java.util.Set;
 import java.util.WeakHashMap;
 
-/** Tells of an arena's close while its memory is still there. */
+/**
+ * Notifies watchers when an application closes an {@link Arena}, before its memory is freed. That lets a region over
+ * the memory be revoked in time. This class is thread-safe.
+ */
 public final class Arenas {
-    /** An arena never forgets an action, so it is given one, which serves all who watch it. */
+    /**
+     * The watchers of each arena. A cleanup action cannot be removed from an arena, so one for each watcher would leak.
+     * Each arena gets a single action instead, which runs this set.
+     */
     private static final Map<MemorySegment.Scope, Set<Watcher>> WATCHERS = new WeakHashMap<>();
 
-    /** Is held weakly. */
+    /** A callback for an arena's close. It is referenced weakly, so whoever passes it in must keep it reachable. */
     public interface Watcher {
         /** Runs on the thread that closes the arena. The memory is freed when this returns. */
         void beforeFree();
@@ -21,16 +27,20 @@ public final class Arenas {
 
     private Arenas() {}
 
-    /** The arena must not be confined: that kind frees its memory before it runs any action. */
+    /**
+     * Has the watcher called when the segment's arena is closed. The arena must not be confined, because that kind
+     * frees its memory before it runs any cleanup action.
+     */
     public static void watch(MemorySegment segment, Watcher watcher) {
         synchronized (WATCHERS) {
-            WATCHERS.computeIfAbsent(segment.scope(), scope -> hook(segment)).add(watcher);
+            WATCHERS.computeIfAbsent(segment.scope(), scope -> attachCleanup(segment))
+                    .add(watcher);
         }
     }
 
-    private static Set<Watcher> hook(MemorySegment segment) {
+    private static Set<Watcher> attachCleanup(MemorySegment segment) {
         Set<Watcher> watchers = Collections.newSetFromMap(new WeakHashMap<>());
-        segment.reinterpret(new Borrowed(segment.scope()), freed -> {
+        segment.reinterpret(new ScopeOnlyArena(segment.scope()), freed -> {
             List<Watcher> current;
             synchronized (WATCHERS) {
                 current = List.copyOf(watchers);
@@ -40,8 +50,8 @@ public final class Arenas {
         return watchers;
     }
 
-    /** An action can be attached only through an arena, and a segment knows only its scope. */
-    private record Borrowed(MemorySegment.Scope scope) implements Arena {
+    /** Presents a scope as an arena. Attaching a cleanup action needs an arena, and a segment has only its scope. */
+    private record ScopeOnlyArena(MemorySegment.Scope scope) implements Arena {
         @Override
         public MemorySegment allocate(long byteSize, long byteAlignment) {
             throw new UnsupportedOperationException();

@@ -2,15 +2,18 @@ package dev.nettyrdma.memory;
 
 import java.util.concurrent.atomic.AtomicLong;
 
-/** A number of bytes that all threads draw on. The less a use matters, the sooner it is refused. */
+/**
+ * A limit on bytes that all threads share. Less important uses are refused before the limit is reached, which keeps
+ * room for new connections. This class is thread-safe.
+ */
 public final class Budget {
-    /** Why bytes are wanted, and so how full the budget may get for them. */
+    /** The priority of a request, which decides how full the budget may get to grant it. */
     public enum Claim {
-        /** Saves a copy: the allocator's buffers, sends in place. */
+        /** For what only saves a copy, such as the allocator's buffers and sends in place. Granted up to one half. */
         OPTIONAL(2),
-        /** Makes a busy connection faster: large slots and send buffers. */
+        /** For what makes a busy connection faster, such as large slots and send buffers. Granted up to 3/4. */
         GROWTH(3),
-        /** A connection cannot exist without it. */
+        /** For what a connection cannot exist without. Granted up to the limit. */
         ESSENTIAL(4);
 
         private final int quarters;
@@ -29,6 +32,7 @@ public final class Budget {
         this.remedy = remedy;
     }
 
+    /** Counts the bytes as used, or returns false if that would exceed the claim's share of the limit. */
     public boolean tryCharge(long bytes, Claim claim) {
         for (long before = used.get(); before + bytes <= ceiling(claim); before = used.get()) {
             if (used.compareAndSet(before, before + bytes)) {

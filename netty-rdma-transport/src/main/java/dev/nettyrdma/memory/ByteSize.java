@@ -6,7 +6,10 @@ import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Sizes as people write them. As in the JVM's own flags, k, m, g and t are powers of 1024 however they are spelt. */
+/**
+ * Parses and formats sizes for settings and messages. As in the JVM's own flags, k, m, g and t are powers of 1024, so
+ * {@code 1kb} and {@code 1KiB} are the same.
+ */
 public final class ByteSize {
     private static final String UNITS = "kmgt";
     private static final Pattern SIZE = Pattern.compile("(\\d[\\d_]*(?:\\.\\d+)?)\\s*(?:([kmgt])i?b?|b|bytes?)?");

@@ -7,17 +7,20 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** The memory under one buffer: part of a slab or, for a buffer that outgrew the pools, ordinary direct memory. */
+/**
+ * The memory behind one buffer. It is part of a slab, except when a buffer has grown and no pool could supply the new
+ * size: then it is ordinary direct memory from Netty's default allocator.
+ */
 final class Chunk {
     final long address;
     final int size;
     final @Nullable Slab slab;
 
-    /** The next in a free list. */
+    /** Links the chunk into a free list, or into a buffer's list of outgrown chunks. */
     @Nullable
     Chunk next;
 
-    /** Pooled along with the memory, so that taking a chunk allocates nothing. */
+    /** The buffer object, which is reused along with the memory so that taking a chunk allocates nothing. */
     @Nullable
     ChunkBuffer buffer;
 
@@ -30,7 +33,7 @@ final class Chunk {
         ordinary = null;
     }
 
-    /** Allocates ordinary memory. */
+    /** Allocates a chunk of ordinary direct memory, which belongs to no slab. */
     Chunk(int size) {
         ByteBuf memory = ByteBufAllocator.DEFAULT.directBuffer(size, size);
         slab = null;
@@ -43,6 +46,7 @@ final class Chunk {
         return NativeMemory.Raw.ALL.asSlice(address, length).asByteBuffer();
     }
 
+    /** Returns this chunk's buffer, empty and with a reference count of 1. */
     ChunkBuffer open(RegisteredMemory memory, ByteBufAllocator allocator, int capacity, int maxCapacity) {
         ChunkBuffer opened = buffer;
         if (opened == null) {
@@ -53,7 +57,7 @@ final class Chunk {
 
     void free() {
         if (slab != null) {
-            slab.pool.give(slab, this);
+            slab.pool.free(slab, this);
         } else if (ordinary != null) {
             ordinary.release();
         }

@@ -8,11 +8,15 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** The buffer over a pooled chunk. It grows by moving to a larger one. */
+/**
+ * A direct {@link ByteBuf} over a pooled chunk. It grows by moving to a larger chunk, and any thread may release it.
+ */
 public final class ChunkBuffer extends AddressedBuffer {
     private final RegisteredMemory memory;
     private Chunk chunk;
+    /** The chunks that this buffer has moved out of but that a send may still read. They are freed on release. */
     private @Nullable Chunk outgrown;
+
     private ByteBufAllocator allocator;
     private int capacity;
     private @Nullable ByteBuffer view;
@@ -24,6 +28,7 @@ public final class ChunkBuffer extends AddressedBuffer {
         this.allocator = allocator;
     }
 
+    /** Resets this object for its next use. */
     ChunkBuffer reopen(Chunk chunk, ByteBufAllocator allocator, int capacity, int maxCapacity) {
         this.chunk = chunk;
         this.allocator = allocator;
@@ -35,12 +40,15 @@ public final class ChunkBuffer extends AddressedBuffer {
         return this;
     }
 
-    /** Returns what the pool's registrar answered for this memory. */
+    /** Returns the descriptor that the pool's {@link Pool.Registrar} gave this memory, or 0 if it is in no slab. */
     public long descriptor() {
         return chunk.slab == null ? 0 : chunk.slab.descriptor;
     }
 
-    /** Turns a received frame into a pipeline's buffer: its readable bytes, starting at index 0, free to grow. */
+    /**
+     * Turns a received frame into a buffer for the pipeline, without a copy. The readable bytes then start at index 0,
+     * the header is out of reach, and the buffer can grow and is subject to leak detection like any other.
+     */
     public ByteBuf lend(ByteBufAllocator allocator) {
         this.allocator = allocator;
         address += readerIndex();
@@ -57,7 +65,7 @@ public final class ChunkBuffer extends AddressedBuffer {
     @Override
     public ByteBuf capacity(int newCapacity) {
         checkNewCapacity(newCapacity);
-        if (newCapacity > room()) {
+        if (newCapacity > chunkBytesFromAddress()) {
             moveTo(newCapacity);
         }
         capacity = newCapacity;
@@ -67,10 +75,10 @@ public final class ChunkBuffer extends AddressedBuffer {
 
     @Override
     public int maxFastWritableBytes() {
-        return Math.min(room(), maxCapacity()) - writerIndex();
+        return Math.min(chunkBytesFromAddress(), maxCapacity()) - writerIndex();
     }
 
-    private int room() {
+    private int chunkBytesFromAddress() {
         return (int) (chunk.address + chunk.size - address);
     }
 
@@ -81,13 +89,14 @@ public final class ChunkBuffer extends AddressedBuffer {
             larger = new Chunk(size);
         }
         MemorySegment.copy(ALL, address, ALL, larger.address, capacity);
+        // The chunks swap buffer objects, so that each is pooled with one that nobody else is using.
         old.buffer = larger.buffer;
         larger.buffer = this;
         chunk = larger;
         address = larger.address;
         view = null;
         if (refCnt() > 1) {
-            // A slice may be on its way out in place, and the device has the old address.
+            // Another holder may be sending a slice in place, in which case the device still reads the old chunk.
             old.next = outgrown;
             outgrown = old;
         } else {
@@ -99,8 +108,8 @@ public final class ChunkBuffer extends AddressedBuffer {
     public ByteBuffer internalNioBuffer(int index, int length) {
         checkIndex(index, length);
         ByteBuffer whole = view;
-        if (whole == null || viewAddress != address || whole.capacity() != room()) {
-            view = whole = Chunk.view(address, room());
+        if (whole == null || viewAddress != address || whole.capacity() != chunkBytesFromAddress()) {
+            view = whole = Chunk.view(address, chunkBytesFromAddress());
             viewAddress = address;
         }
         return whole.limit(index + length).position(index);

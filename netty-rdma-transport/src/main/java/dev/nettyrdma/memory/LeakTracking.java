@@ -3,7 +3,7 @@ package dev.nettyrdma.memory;
 import io.netty.buffer.AbstractByteBufAllocator;
 import io.netty.buffer.ByteBuf;
 
-/** Reaches Netty's leak detector, which only allocators may do. */
+/** Wraps buffers for Netty's leak detector. It extends an allocator only because that method is protected. */
 abstract class LeakTracking extends AbstractByteBufAllocator {
     private LeakTracking() {}
 

@@ -13,18 +13,19 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Slabs in a set of chunk sizes.
+ * Hands out chunks of a fixed set of sizes, adding slabs on demand and giving up idle ones.
  *
- * <p>A pool with an owner is taken from and trimmed by that executor's thread alone, with no lock; other threads leave
- * what they free on a list for it. A pool with no owner, or none any more, is used under its lock and trims itself.
+ * <p>A pool may have an owner, which is an event loop. Only that thread takes chunks and trims, and it needs no lock.
+ * Other threads put the chunks that they free on a list, which the owner collects. A pool that has no owner, or has
+ * been disowned, is used under its lock and trims itself on a timer.
  */
 public final class Pool {
     private static final long MIN_SLAB_BYTES = 64 << 10;
     private static final long MAX_SLAB_BYTES = 4 << 20;
     private static final long PAGE_BYTES = 4 << 10;
-    private static final Executor LATER = CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS);
+    private static final Executor AFTER_ONE_SECOND = CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS);
 
-    /** Registers the slabs of a pool whose chunks go straight to a device. */
+    /** Registers each new slab with a device, for a pool whose chunks are posted as receives or sends. */
     public interface Registrar {
         long REFUSED = -1;
 
@@ -34,33 +35,36 @@ public final class Pool {
 
     final RegisteredMemory memory;
 
-    private final Shelf[] shelves;
+    private final Bin[] bins;
     private final Registrar registrar;
     private volatile @Nullable ThreadAwareExecutor owner;
-    private volatile @Nullable Chunk returned;
+    /** The chunks that other threads have freed. It changes only under the lock; the owner tests it without. */
+    private volatile @Nullable Chunk freedByOthers;
+
     private boolean trimScheduled;
 
-    /** The slabs of one size, oldest first. Taking from the oldest lets the newest drain after a burst. */
-    private static final class Shelf {
+    /** The slabs of one size class, oldest first. Taking from the oldest lets the newest empty after a burst. */
+    private static final class Bin {
         final int chunkSize;
         final List<Slab> slabs = new ArrayList<>();
+        /** Where the search for a free chunk starts: all the slabs before this index are full. */
         int firstWithRoom;
 
-        /** A freed chunk that is kept out of its slab, since most are wanted again at once. */
+        /** One chunk that the owner has freed. It is kept out of its slab, since it is usually wanted again at once. */
         @Nullable
-        Chunk recent;
+        Chunk cached;
 
-        Shelf(int chunkSize) {
+        Bin(int chunkSize) {
             this.chunkSize = chunkSize;
         }
 
         @Nullable
         Chunk take() {
-            Chunk chunk = recent;
+            Chunk chunk = cached;
             if (chunk == null) {
                 return takeFromSlab();
             }
-            recent = null;
+            cached = null;
             requireNonNull(chunk.slab).takenSinceTrim = true;
             return chunk;
         }
@@ -80,47 +84,49 @@ public final class Pool {
         this.memory = memory;
         this.owner = owner;
         this.registrar = registrar;
-        shelves = new Shelf[chunkSizes.length];
-        for (int i = 0; i < shelves.length; i++) {
-            shelves[i] = new Shelf(chunkSizes[i]);
+        bins = new Bin[chunkSizes.length];
+        for (int i = 0; i < bins.length; i++) {
+            bins[i] = new Bin(chunkSizes[i]);
         }
     }
 
-    /** Returns a buffer over one whole chunk, or null if the claim is refused. For the owner only. */
+    /** Returns a buffer over one whole chunk, or null if memory is refused. Only the owner may call this. */
     public @Nullable ChunkBuffer takeBuffer(int sizeClass, Claim claim) {
         Chunk chunk = take(sizeClass, claim);
         return chunk == null ? null : chunk.open(memory, ByteBufAllocator.DEFAULT, chunk.size, chunk.size);
     }
 
-    /** The caller owns the pool or holds its lock. */
+    /** Returns a free chunk, or null if memory is refused. The caller must own the pool or hold its lock. */
     @Nullable
     Chunk take(int sizeClass, Claim claim) {
-        Chunk chunk = shelves[sizeClass].take();
+        Chunk chunk = bins[sizeClass].take();
         return chunk != null ? chunk : takeSlowly(sizeClass, claim);
     }
 
     private @Nullable Chunk takeSlowly(int sizeClass, Claim claim) {
-        Shelf shelf = shelves[sizeClass];
-        collectReturned();
-        Chunk chunk = shelf.take();
+        Bin bin = bins[sizeClass];
+        collectFreedByOthers();
+        Chunk chunk = bin.take();
         if (chunk != null) {
             return chunk;
         }
-        long smallest = slabLength(shelf, MIN_SLAB_BYTES);
-        long grown = MIN_SLAB_BYTES << Math.min(shelf.slabs.size(), Integer.SIZE);
-        long wanted = slabLength(shelf, Math.min(grown, Math.min(MAX_SLAB_BYTES, memory.largestSlab())));
+        // Each new slab is twice as large as the last, up to a cap. If that much is refused, try the smallest.
+        long smallest = slabLength(bin, MIN_SLAB_BYTES);
+        long grown = MIN_SLAB_BYTES << Math.min(bin.slabs.size(), Integer.SIZE);
+        long wanted = slabLength(bin, Math.min(grown, Math.min(MAX_SLAB_BYTES, memory.largestSlab())));
         boolean added = addSlab(sizeClass, wanted, claim) || (smallest < wanted && addSlab(sizeClass, smallest, claim));
-        return added ? shelf.take() : null;
+        return added ? bin.take() : null;
     }
 
-    private static long slabLength(Shelf shelf, long target) {
-        long chunks = Math.max(1, Math.max(target, MIN_SLAB_BYTES) / shelf.chunkSize);
-        return Math.ceilDiv(chunks * shelf.chunkSize, PAGE_BYTES) * PAGE_BYTES;
+    /** Returns a slab length near the target, which holds at least one chunk and is a whole number of pages. */
+    private static long slabLength(Bin bin, long target) {
+        long chunks = Math.max(1, Math.max(target, MIN_SLAB_BYTES) / bin.chunkSize);
+        return Math.ceilDiv(chunks * bin.chunkSize, PAGE_BYTES) * PAGE_BYTES;
     }
 
     private boolean addSlab(int sizeClass, long length, Claim claim) {
-        Shelf shelf = shelves[sizeClass];
-        Slab slab = memory.map(this, sizeClass, shelf.chunkSize, length, claim);
+        Bin bin = bins[sizeClass];
+        Slab slab = memory.map(this, sizeClass, bin.chunkSize, length, claim);
         if (slab == null) {
             return false;
         }
@@ -129,8 +135,8 @@ public final class Pool {
             slab.retire();
             return false;
         }
-        slab.position = shelf.slabs.size();
-        shelf.slabs.add(slab);
+        slab.position = bin.slabs.size();
+        bin.slabs.add(slab);
         return true;
     }
 
@@ -139,20 +145,21 @@ public final class Pool {
         return executor != null && executor.isExecutorThread(Thread.currentThread());
     }
 
-    void give(Slab slab, Chunk chunk) {
+    /** Returns a chunk to the pool. Any thread may call this. */
+    void free(Slab slab, Chunk chunk) {
         if (!isOwnedByCaller()) {
-            giveLocked(slab, chunk);
-        } else if (shelves[slab.sizeClass].recent == null) {
-            shelves[slab.sizeClass].recent = chunk;
+            freeLocked(slab, chunk);
+        } else if (bins[slab.sizeClass].cached == null) {
+            bins[slab.sizeClass].cached = chunk;
         } else {
             put(slab, chunk);
         }
     }
 
-    private synchronized void giveLocked(Slab slab, Chunk chunk) {
+    private synchronized void freeLocked(Slab slab, Chunk chunk) {
         if (owner != null) {
-            chunk.next = returned;
-            returned = chunk;
+            chunk.next = freedByOthers;
+            freedByOthers = chunk;
             return;
         }
         put(slab, chunk);
@@ -163,18 +170,18 @@ public final class Pool {
 
     private void put(Slab slab, Chunk chunk) {
         slab.put(chunk);
-        Shelf shelf = shelves[slab.sizeClass];
-        shelf.firstWithRoom = Math.min(shelf.firstWithRoom, slab.position);
+        Bin bin = bins[slab.sizeClass];
+        bin.firstWithRoom = Math.min(bin.firstWithRoom, slab.position);
     }
 
-    private void collectReturned() {
-        if (returned == null) {
+    private void collectFreedByOthers() {
+        if (freedByOthers == null) {
             return;
         }
         Chunk chunk;
         synchronized (this) {
-            chunk = returned;
-            returned = null;
+            chunk = freedByOthers;
+            freedByOthers = null;
         }
         while (chunk != null && chunk.slab != null) {
             Chunk next = chunk.next;
@@ -183,42 +190,45 @@ public final class Pool {
         }
     }
 
-    /** Gives back the empty slabs that nobody has taken from since the last call. For the owner only. */
+    /** Gives up the empty slabs that nothing was taken from since the last call. Only the owner may call this. */
     public void trim() {
         trim(false);
     }
 
-    /** Returns whether an empty slab remains. */
+    /** Retires the idle empty slabs or, if {@code fully}, all empty ones. Returns whether an empty slab remains. */
     private boolean trim(boolean fully) {
-        collectReturned();
+        collectFreedByOthers();
         boolean emptyRemains = false;
-        for (Shelf shelf : shelves) {
-            Chunk recent = shelf.recent;
-            shelf.recent = null;
-            if (recent != null) {
-                put(requireNonNull(recent.slab), recent);
+        for (Bin bin : bins) {
+            Chunk cached = bin.cached;
+            bin.cached = null;
+            if (cached != null) {
+                put(requireNonNull(cached.slab), cached);
             }
             int kept = 0;
-            for (int i = 0; i < shelf.slabs.size(); i++) {
-                Slab slab = shelf.slabs.get(i);
+            for (int i = 0; i < bin.slabs.size(); i++) {
+                Slab slab = bin.slabs.get(i);
                 if (slab.isEmpty() && (fully || !slab.takenSinceTrim)) {
                     slab.retire();
                 } else {
                     emptyRemains |= slab.isEmpty();
                     slab.takenSinceTrim = false;
                     slab.position = kept;
-                    shelf.slabs.set(kept++, slab);
+                    bin.slabs.set(kept++, slab);
                 }
             }
-            while (shelf.slabs.size() > kept) {
-                shelf.slabs.removeLast();
+            while (bin.slabs.size() > kept) {
+                bin.slabs.removeLast();
             }
-            shelf.firstWithRoom = 0;
+            bin.firstWithRoom = 0;
         }
         return emptyRemains;
     }
 
-    /** The owner's last call. Buffers that are still out stay valid, and their slabs go when they are released. */
+    /**
+     * Ends the ownership and gives up all empty slabs. The owner calls this last. Buffers that are still in use stay
+     * valid, and their slabs are trimmed after they have been released.
+     */
     public synchronized void disown() {
         owner = null;
         trim(true);
@@ -227,7 +237,7 @@ public final class Pool {
     private void scheduleTrim() {
         if (!trimScheduled) {
             trimScheduled = true;
-            LATER.execute(this::trimUnowned);
+            AFTER_ONE_SECOND.execute(this::trimUnowned);
         }
     }
 

@@ -9,7 +9,10 @@ import io.netty.util.concurrent.ThreadAwareExecutor;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** All the memory that devices may be given, and the two budgets that bound it. A process has one. */
+/**
+ * Manages all the memory that may be registered with devices: it creates the pools, serves the allocator, and has the
+ * two budgets that bound them. A process has one instance, which is thread-safe.
+ */
 public final class RegisteredMemory {
     public static final String CAP_PROPERTY = "dev.nettyrdma.maxRegisteredMemory";
 
@@ -21,8 +24,15 @@ public final class RegisteredMemory {
     private final Budget pinned;
     private final AddressSpace addresses;
     private final FastThreadLocal<Pool> loopPool = new FastThreadLocal<>();
+    /** The allocator's pools for threads that have none of their own. There are several to reduce lock contention. */
     private final Pool[] sharedPools;
 
+    /**
+     * Creates an instance with limits of its own. Outside tests, use {@link #get}.
+     *
+     * @param cap the most bytes that all slabs together may have
+     * @param lockLimit the most bytes that the process may pin
+     */
     public RegisteredMemory(long cap, long lockLimit) {
         String raiseCap = "raise -D" + CAP_PROPERTY;
         pooled = new Budget(cap, raiseCap);
@@ -35,7 +45,7 @@ public final class RegisteredMemory {
                 .toArray(Pool[]::new);
     }
 
-    /** Returns the process's instance, or throws {@link IllegalArgumentException} if its cap is set to nonsense. */
+    /** Returns the process's instance, or throws {@link IllegalArgumentException} if the cap is not a valid size. */
     public static RegisteredMemory get() {
         RegisteredMemory memory = instance;
         return memory != null ? memory : create();
@@ -50,7 +60,10 @@ public final class RegisteredMemory {
         return memory;
     }
 
-    /** Reads the cap. By default it equals the largest heap, as Netty's limit on direct memory does. */
+    /**
+     * Returns the cap that {@link #CAP_PROPERTY} sets. The default is the maximum heap size, as for Netty's limit on
+     * direct memory, but at least 256 MiB.
+     */
     public static long configuredCap() {
         String cap = System.getProperty(CAP_PROPERTY);
         return cap != null
@@ -58,12 +71,15 @@ public final class RegisteredMemory {
                 : Math.max(SMALLEST_DEFAULT_CAP, Runtime.getRuntime().maxMemory());
     }
 
-    /** Counts every slab once. */
+    /** Returns the budget of memory in slabs, which counts each slab once, registered or not. */
     public Budget pooled() {
         return pooled;
     }
 
-    /** Counts what the kernel pins: a slab once for each domain that registers it, and the devices' queues. */
+    /**
+     * Returns the budget of memory that the kernel pins. It counts a slab once for each domain that registers it, and
+     * also the devices' queues and the regions that are exposed to peers.
+     */
     public Budget pinned() {
         return pinned;
     }
@@ -78,12 +94,15 @@ public final class RegisteredMemory {
         return buffer.hasMemoryAddress() ? slabAt(buffer.memoryAddress()) : null;
     }
 
-    /** Returns a pool of a loop's own slots and send buffers, out of the reach of {@link #allocate}. */
+    /**
+     * Creates a pool for a loop's receive and send buffers, whose slabs are registered as they are added.
+     * {@link #allocate} never takes from it.
+     */
     public Pool newDevicePool(int[] chunkSizes, ThreadAwareExecutor owner, Pool.Registrar registrar) {
         return new Pool(this, chunkSizes, owner, registrar);
     }
 
-    /** Has {@link #allocate} serve the calling loop from a pool of its own, until the loop disowns it. */
+    /** Creates a lock-free pool from which {@link #allocate} serves the calling loop, until the loop disowns it. */
     public Pool newLoopPool(ThreadAwareExecutor owner) {
         Pool pool = newAllocatorPool(owner);
         loopPool.set(pool);
@@ -91,11 +110,14 @@ public final class RegisteredMemory {
     }
 
     private Pool newAllocatorPool(@Nullable ThreadAwareExecutor owner) {
-        // A domain registers these slabs when it first sends from them.
+        // These slabs are not registered up front. Each domain registers one when it first sends from it.
         return new Pool(this, SizeClasses.sizes(), owner, (slab, claim) -> 0);
     }
 
-    /** Returns a pooled buffer, or null if it is too large or the allocator's share is spent. For any thread. */
+    /**
+     * Returns a pooled buffer, or null if it is too large or the allocator's share of the budget is used up. Any thread
+     * may call this.
+     */
     public @Nullable ByteBuf allocate(ByteBufAllocator allocator, int capacity, int maxCapacity) {
         Chunk chunk = takeChunk(capacity);
         return chunk == null ? null : chunk.open(this, allocator, capacity, maxCapacity);
@@ -116,11 +138,12 @@ public final class RegisteredMemory {
         }
     }
 
-    /** Under a tight limit, one slab must not take what many connections need. */
+    /** Returns the size at which slabs stop growing, so that one cannot take much of a low memlock limit. */
     long largestSlab() {
         return pinned.limit() / 32;
     }
 
+    /** Charges the pooled budget and makes a slab. Returns null if the budget or the address space has no room. */
     @Nullable
     Slab map(Pool pool, int sizeClass, int chunkSize, long length, Claim claim) {
         if (!pooled.tryCharge(length, claim)) {

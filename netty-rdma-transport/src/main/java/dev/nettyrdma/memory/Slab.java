@@ -4,8 +4,10 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A run of pages, cut into chunks of one size. Its pool holds it, and so does each domain that has registered it; the
- * pages go back to the system when the last of them lets go.
+ * A run of pages that is registered as a whole and divided into chunks of one size.
+ *
+ * <p>A slab is reference-counted. Its pool has one reference, and so has each domain that has registered it. The pages
+ * go back to the system with the last reference, so they are never discarded while they are registered.
  */
 public final class Slab {
     final Pool pool;
@@ -17,13 +19,17 @@ public final class Slab {
     private final AtomicInteger holders = new AtomicInteger(1);
     private volatile boolean retired;
 
-    // The rest belongs to the pool.
+    // Only the pool's owner, or the holder of the pool's lock, changes the fields below.
+    /** The index of this slab among the pool's slabs of its size class. */
     int position;
+
     long descriptor;
     boolean takenSinceTrim;
-    private @Nullable Chunk free;
-    private long carved;
-    private int taken;
+    private @Nullable Chunk freeList;
+    /** How much of the slab has been made into chunks. They are created on first use. */
+    private long carvedBytes;
+
+    private int chunksInUse;
 
     Slab(Pool pool, int sizeClass, int chunkSize, long address, long length) {
         this.pool = pool;
@@ -41,22 +47,26 @@ public final class Slab {
         return length;
     }
 
-    /** Tells whether the pool is done with this slab, so that only registrations keep it. */
+    /** Tells whether the pool has given this slab up, so that the domains should close their registrations of it. */
     public boolean isRetired() {
         return retired;
     }
 
-    /** The caller must have a live buffer in this slab, or be its pool. */
+    /**
+     * Adds a reference. So that the slab cannot go meanwhile, the caller must be its pool or have a live buffer in it.
+     */
     public void hold() {
         holders.incrementAndGet();
     }
 
+    /** Drops a reference, and returns the pages to the system if it was the last. Any thread may call this. */
     public void letGo() {
         if (holders.decrementAndGet() == 0) {
             pool.memory.unmap(this);
         }
     }
 
+    /** Drops the pool's reference. */
     void retire() {
         retired = true;
         letGo();
@@ -64,27 +74,27 @@ public final class Slab {
 
     @Nullable
     Chunk take() {
-        Chunk chunk = free;
+        Chunk chunk = freeList;
         if (chunk != null) {
-            free = chunk.next;
-        } else if (carved + chunkSize <= length) {
-            chunk = new Chunk(this, address + carved, chunkSize);
-            carved += chunkSize;
+            freeList = chunk.next;
+        } else if (carvedBytes + chunkSize <= length) {
+            chunk = new Chunk(this, address + carvedBytes, chunkSize);
+            carvedBytes += chunkSize;
         } else {
             return null;
         }
-        taken++;
+        chunksInUse++;
         takenSinceTrim = true;
         return chunk;
     }
 
     void put(Chunk chunk) {
-        chunk.next = free;
-        free = chunk;
-        taken--;
+        chunk.next = freeList;
+        freeList = chunk;
+        chunksInUse--;
     }
 
     boolean isEmpty() {
-        return taken == 0;
+        return chunksInUse == 0;
     }
 }

@@ -3,7 +3,10 @@ package dev.nettyrdma.memory;
 import dev.nettyrdma.memory.Budget.Claim;
 import org.jspecify.annotations.Nullable;
 
-/** A buffer that one user keeps to itself beside the pool's, so that it moves on however short memory is. */
+/**
+ * One buffer that is reserved for a single user, such as a link, so that it can always make progress when the pool has
+ * no memory. Only the thread that owns the pool uses it.
+ */
 public final class SpareBuffer {
     private final ChunkBuffer buffer;
     private boolean inUse;
@@ -23,7 +26,7 @@ public final class SpareBuffer {
         return buffer.capacity();
     }
 
-    /** Returns the buffer, empty, unless it is in use. */
+    /** Returns the spare, cleared, or null if it is in use. */
     public @Nullable ChunkBuffer take() {
         if (inUse) {
             return null;
@@ -33,7 +36,7 @@ public final class SpareBuffer {
         return buffer;
     }
 
-    /** Takes the spare back, and gives any other buffer back to its pool. */
+    /** Releases a buffer that may or may not be the spare. The spare is kept, and any other goes back to its pool. */
     @SuppressWarnings("ReferenceEquality")
     public void releaseAny(@Nullable ChunkBuffer used) {
         if (used == buffer && !closed) {

@@ -37,7 +37,7 @@ class BufferDifferentialTest {
     private static final int SEEDS = 150;
     private static final int STEPS = 200;
 
-    /** What depends on the memory underneath, ends a buffer's life, or needs a file. */
+    /** The methods left out: those that depend on the kind of memory, release the buffer, or need a file. */
     private static final Set<String> SKIPPED = Set.of(
             "alloc",
             "unwrap",
@@ -115,7 +115,7 @@ class BufferDifferentialTest {
                 .containsOnly("array", "arrayOffset");
     }
 
-    /** How far a buffer grows is its own affair, and so is what the new bytes hold. */
+    /** Evens out what implementations may differ in: how far a buffer grows, and what its new bytes hold. */
     private static void align(ByteBuf ours, ByteBuf netty, int capacityBefore) {
         ours.capacity(netty.capacity());
         int unwritten = Math.max(capacityBefore, netty.writerIndex());
@@ -132,7 +132,8 @@ class BufferDifferentialTest {
                 .map(type -> argument(type, method, random))
                 .toArray();
         if (method.getName().equals("setZero") && arguments[1].equals(0)) {
-            arguments[0] = 0; // Netty's own check the index of an empty range only with Unsafe.
+            // Netty's buffers check the index of an empty range only when they use Unsafe.
+            arguments[0] = 0;
         }
         String outcome;
         try {
@@ -144,7 +145,7 @@ class BufferDifferentialTest {
                 made.release();
             }
         } catch (InvocationTargetException e) {
-            // Netty's own buffers differ among themselves in which of these a bad index gets.
+            // Netty's buffers differ among themselves in which of these exceptions a bad index causes.
             boolean badIndex = e.getCause() instanceof IndexOutOfBoundsException
                     || e.getCause() instanceof IllegalArgumentException;
             outcome = "threw " + (badIndex ? "out of bounds" : e.getCause().getClass());
@@ -186,7 +187,8 @@ class BufferDifferentialTest {
     }
 
     private static ByteBuf otherBuffer(byte[] bytes, Method method, Random random) {
-        boolean isTarget = method.getName().matches("get.*|read.*"); // Netty's own cannot write into a composite.
+        // Netty's buffers cannot write into a composite.
+        boolean isTarget = method.getName().matches("get.*|read.*");
         int size = bytes.length + 1;
         ByteBuf other = switch (random.nextInt(isTarget ? 3 : 4)) {
             case 0 -> Unpooled.buffer(size, size);
