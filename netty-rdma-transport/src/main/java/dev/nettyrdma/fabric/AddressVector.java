@@ -10,25 +10,32 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 
-/** An {@code fid_av}: the numbers by which an unconnected endpoint names its peers. */
+/** An {@code fid_av}: the table that maps peers' addresses to the numbers that an unconnected endpoint sends to. */
 public final class AddressVector extends Fid {
-    /** Stands for no peer. */
+    /** The peer number that names no particular peer: {@code FI_ADDR_UNSPEC}. */
     public static final long NONE = -1;
 
-    /** The provider decides how much of a name it reads, so a short one is padded to this. */
+    /**
+     * The size to which names are padded. {@code fi_av_insert} takes no length, so the provider could otherwise read
+     * past the end of a short name.
+     */
     static final int MAX_NAME_SIZE = 256;
 
     AddressVector(MemorySegment pointer) {
         super(pointer);
     }
 
-    /** Enters a name from {@link UnconnectedEndpoint#name}. With verbs datagrams this can block for a second. */
+    /**
+     * Adds a peer by its {@link UnconnectedEndpoint#name}, and returns its number. With verbs datagrams this can block
+     * for a second.
+     */
     public long insert(byte[] name) throws FabricException {
         try (Arena arena = Arena.ofConfined()) {
             return insert(arena, arena.allocate(MAX_NAME_SIZE + 1, Long.BYTES).copyFrom(MemorySegment.ofArray(name)));
         }
     }
 
+    /** Adds a peer by its IP address, and returns its number. */
     public long insert(InetSocketAddress address) throws FabricException {
         try (Arena arena = Arena.ofConfined()) {
             return insert(arena, SocketAddresses.encode(address, arena));
@@ -45,7 +52,10 @@ public final class AddressVector extends Fid {
         return result.get(JAVA_LONG, 0);
     }
 
-    /** No send to the peer may be under way. The result is ignored: at worst the entry stays until the close. */
+    /**
+     * Removes a peer, to which no send may be under way. A failure is ignored: at worst the entry stays until the
+     * vector is closed.
+     */
     public void remove(long peer) {
         try (Arena arena = Arena.ofConfined()) {
             fi_ops_av.remove.invoke(

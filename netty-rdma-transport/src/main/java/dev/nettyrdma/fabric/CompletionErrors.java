@@ -16,9 +16,12 @@ public final class CompletionErrors {
     private final MemorySegment error = fi_cq_err_entry.allocate(arena);
     private final MemorySegment errorData = arena.allocate(ERROR_DATA_SIZE);
 
-    /** Told of failed operations, by the context that each was posted with. */
+    /** Receives failed operations, each identified by the context that it was posted with. */
     public interface Handler {
-        /** Tells whether an error is still news: each close cancels every posted receive. */
+        /**
+         * Tells whether to report this operation's error. Closing an endpoint cancels all its posted receives, and
+         * returning false saves building an exception for each.
+         */
         default boolean isWanted(long context) {
             return true;
         }
@@ -30,12 +33,15 @@ public final class CompletionErrors {
         this.queue = queue;
     }
 
-    /** Takes what a read has returned in place of a count, and returns the number of errors reported. */
+    /**
+     * Handles the negative result of a queue's read. If it means that an error entry waits, this reads the entry, and
+     * otherwise it throws. Returns the number of entries read, 0 or 1.
+     */
     int read(long code, Handler handler) throws FabricException {
         if (code != -Fi.FI_EAVAIL()) {
             throw new FabricException("fi_cq_read", code);
         }
-        // Given no buffer, verbs 1.17 stores an integer in the pointer.
+        // Always supply a buffer for the error data. Without one, verbs 1.17 stores an integer in the pointer field.
         error.fill((byte) 0);
         fi_cq_err_entry.err_data(error, errorData);
         fi_cq_err_entry.err_data_size(error, ERROR_DATA_SIZE);

@@ -10,7 +10,7 @@ import dev.nettyrdma.bindings.fid_cq;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
-/** An {@code fid_cq}. */
+/** An {@code fid_cq} that reports the finished operations of connected and datagram endpoints, and can be slept on. */
 public final class CompletionQueue extends Queue {
     /** The most entries that one {@link #read} reports. */
     public static final int BATCH = 64;
@@ -18,9 +18,9 @@ public final class CompletionQueue extends Queue {
     private static final MethodHandle READ = Downcalls.raw(fi_ops_cq.read.descriptor());
     private static final long ENTRY_SIZE = fi_cq_msg_entry.sizeof();
 
-    /** Told of finished operations, by the context that each was posted with. */
+    /** Receives finished operations, each identified by the context that it was posted with. */
     public interface Handler extends CompletionErrors.Handler {
-        /** The length is that of a received message; it means nothing for a send. */
+        /** Reports a successful operation. The length is that of a received message, and means nothing for a send. */
         void onCompletion(long context, long length);
     }
 
@@ -33,7 +33,10 @@ public final class CompletionQueue extends Queue {
         read = fi_ops_cq.read(fid_cq.ops(pointer));
     }
 
-    /** Reports one batch of entries and returns their number. The handler must not read this queue. */
+    /**
+     * Passes one batch of entries to the handler and returns their number. The handler must not read this queue, since
+     * that would overwrite the batch.
+     */
     public int read(Handler handler) throws FabricException {
         checkOpen();
         long entry = entries.address();
@@ -47,7 +50,8 @@ public final class CompletionQueue extends Queue {
             return count == -Fi.FI_EAGAIN() ? 0 : errors.read(count, handler);
         }
         for (int i = 0; i < count; i++, entry += ENTRY_SIZE) {
-            // On verbs a peer's write can use up a receive. It reports its own length, and leaves the old bytes there.
+            // On verbs, a peer's RDMA write with remote CQ data consumes a receive without filling it, and the entry
+            // has the write's length. Report 0, so that the buffer's old bytes are not taken for a message.
             boolean filled =
                     (ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_msg_entry.flags$offset()) & Fi.FI_REMOTE_WRITE()) == 0;
             handler.onCompletion(

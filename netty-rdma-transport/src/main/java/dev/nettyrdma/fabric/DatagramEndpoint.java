@@ -7,9 +7,9 @@ import dev.nettyrdma.bindings.fid_ep;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
-/** An unreliable datagram endpoint. A post returns false if it must be made again later. */
+/** An unreliable datagram endpoint ({@code FI_EP_DGRAM}). A post returns false if it must be retried later. */
 public final class DatagramEndpoint extends UnconnectedEndpoint {
-    /** Serves fi_recv too. */
+    /** Calls both {@code fi_send} and {@code fi_recv}, which have the same signature. */
     private static final MethodHandle POST = Downcalls.raw(fi_ops_msg.send.descriptor());
 
     private MemorySegment receive = NULL;
@@ -19,6 +19,7 @@ public final class DatagramEndpoint extends UnconnectedEndpoint {
         super(pointer);
     }
 
+    /** Binds the address vector and the queue, and enables the endpoint. This must precede any post. */
     public void start(AddressVector peers, CompletionQueue completions) throws FabricException {
         enable(peers, completions);
         receive = fi_ops_msg.recv(fid_ep.msg(pointer()));

@@ -10,7 +10,10 @@ import dev.nettyrdma.bindings.fi_ops_mr;
 import dev.nettyrdma.bindings.fid_domain;
 import java.lang.foreign.MemorySegment;
 
-/** An {@code fid_domain}: one thread's access to one device. */
+/**
+ * An {@code fid_domain}: an open device, from which endpoints, queues and registrations are made. It is opened with
+ * {@code FI_THREAD_DOMAIN}, so one thread at a time may use it and the objects made from it.
+ */
 public final class Domain extends Fid {
     private final Fabric fabric;
     private long lastKey;
@@ -26,14 +29,15 @@ public final class Domain extends Fid {
      * @param vector which of the device's interrupts wakes the queue's waiter
      */
     public CompletionQueue openCompletionQueue(int size, int vector) throws FabricException {
-        return new CompletionQueue(fabric, queue(size, Fi.FI_CQ_FORMAT_MSG(), Fi.FI_WAIT_FD(), vector));
+        return new CompletionQueue(fabric, openQueue(size, Fi.FI_CQ_FORMAT_MSG(), Fi.FI_WAIT_FD(), vector));
     }
 
+    /** Opens a completion queue for a {@link TaggedEndpoint}. It has no wait object, and so can only be polled. */
     public TaggedQueue openTaggedQueue(int size) throws FabricException {
-        return new TaggedQueue(queue(size, Fi.FI_CQ_FORMAT_TAGGED(), Fi.FI_WAIT_NONE(), 0));
+        return new TaggedQueue(openQueue(size, Fi.FI_CQ_FORMAT_TAGGED(), Fi.FI_WAIT_NONE(), 0));
     }
 
-    private MemorySegment queue(int size, int format, int waitObject, int vector) throws FabricException {
+    private MemorySegment openQueue(int size, int format, int waitObject, int vector) throws FabricException {
         MemorySegment function = fi_ops_domain.cq_open(fid_domain.ops(pointer()));
         return open("fi_cq_open", (arena, result) -> {
             MemorySegment attributes = fi_cq_attr.allocate(arena);
@@ -48,12 +52,12 @@ public final class Domain extends Fid {
         });
     }
 
-    /** Opens an endpoint. For a client on verbs 1.17 this resolves the destination, blocking for up to 2 s. */
+    /** Opens a connected endpoint. For a client on verbs 1.17 this resolves the destination, blocking for up to 2 s. */
     public Endpoint openEndpoint(Info info) throws FabricException {
         return new Endpoint(endpoint(info));
     }
 
-    /** On udp this binds the info's source address. */
+    /** Opens an unreliable datagram endpoint. On udp this already binds the info's source address. */
     public DatagramEndpoint openDatagramEndpoint(Info info) throws FabricException {
         return new DatagramEndpoint(endpoint(info));
     }

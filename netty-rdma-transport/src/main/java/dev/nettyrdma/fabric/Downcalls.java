@@ -7,7 +7,10 @@ import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
 
-/** Handles for the per-message calls. They pass pointers as {@code long}, so that a call allocates nothing. */
+/**
+ * Makes the method handles for the calls that run for every message or poll. Unlike the generated bindings, they pass
+ * pointers as {@code long}, so that a call allocates no {@code MemorySegment}.
+ */
 final class Downcalls {
     private Downcalls() {}
 
@@ -16,11 +19,12 @@ final class Downcalls {
         MemoryLayout[] arguments = descriptor.argumentLayouts().stream()
                 .map(layout -> layout instanceof AddressLayout ? ValueLayout.JAVA_LONG : layout)
                 .toArray(MemoryLayout[]::new);
+        // Linker.Option.critical is not used: on shm, it moved no benchmark figure by more than the noise.
         return Linker.nativeLinker()
                 .downcallHandle(FunctionDescriptor.of(descriptor.returnLayout().orElseThrow(), arguments));
     }
 
-    /** A downcall throws nothing of its own, though {@code invokeExact} says that it may. */
+    /** Converts what {@code invokeExact} declares into an unchecked error. A downcall throws nothing of its own. */
     static Error unexpected(Throwable thrown) {
         return thrown instanceof Error error ? error : new AssertionError(thrown);
     }

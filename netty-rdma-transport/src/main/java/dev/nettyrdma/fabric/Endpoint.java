@@ -13,15 +13,27 @@ import java.lang.invoke.MethodHandle;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
-/** A connected {@code fid_ep}. The order is: enable, post receives, connect or accept, and send once connected. */
+/**
+ * A connected endpoint ({@code FI_EP_MSG}). Use it in this order: enable it, post receives, connect or accept, and send
+ * only once the event queue has reported the connection.
+ */
 public final class Endpoint extends Fid {
-    /** What tcp carries with a connect, an accept or a rejection. verbs carries 55 bytes, which a hello alone keeps to. */
+    /**
+     * The most private data that tcp carries. The limit on verbs is 55 bytes, which is enough because only a bare hello
+     * or a rejection is sent there.
+     */
     private static final int MAX_PRIVATE_DATA = 256;
 
-    /** Serves fi_recv and fi_sendv too: once pointers are plain words, all three take six and return one. */
+    /**
+     * Calls {@code fi_send}, {@code fi_recv} and {@code fi_sendv}. With pointers passed as {@code long}, all three take
+     * six words and return one.
+     */
     private static final MethodHandle POST = Downcalls.raw(fi_ops_msg.send.descriptor());
 
-    /** verbs answers "try again" to every failed post. With our queues counted, a repeated one is permanent. */
+    /**
+     * How often a post is tried before {@code FI_EAGAIN} counts as an error. The verbs provider returns that code for
+     * every failed post. The callers never overfill a queue, so one that keeps coming is a permanent failure.
+     */
     private static final int POST_ATTEMPTS = 16;
 
     private MemorySegment receive = NULL;
@@ -32,18 +44,22 @@ public final class Endpoint extends Fid {
         super(pointer);
     }
 
+    /** Binds the queues and enables the endpoint. */
     public void enable(EventQueue events, CompletionQueue completions) throws FabricException {
         bind("fi_ep_bind", events, 0);
         bind("fi_ep_bind", completions, Fi.FI_TRANSMIT() | Fi.FI_RECV());
         FabricException.check("fi_enable", control(Fi.FI_ENABLE(), NULL));
-        // verbs edits this table in fi_enable.
+        // Read the function pointers only now, because verbs changes the table in fi_enable.
         MemorySegment operations = fid_ep.msg(pointer());
         receive = fi_ops_msg.recv(operations);
         send = fi_ops_msg.send(operations);
         sendVector = fi_ops_msg.sendv(operations);
     }
 
-    /** The endpoint's info must name the same address: verbs 1.17 looks only there, and tcp only here. */
+    /**
+     * Starts connecting, with this private data. The info that the endpoint was opened with must have the same
+     * destination, because verbs 1.17 reads only the info and tcp only this argument.
+     */
     public void connect(InetSocketAddress remote, byte[] data) throws FabricException {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment function = fi_ops_cm.connect(connectionOperations());

@@ -4,7 +4,7 @@ import dev.nettyrdma.bindings.Fi;
 import dev.nettyrdma.bindings.Libc;
 import dev.nettyrdma.bindings.Libfabric;
 
-/** The error codes that callers tell apart. */
+/** Groups libfabric's and libc's error codes into the cases that callers handle differently. */
 public enum Errno {
     NO_MEMORY(Fi.FI_ENOMEM(), Libc.EPERM()),
     NO_DEVICE(Fi.FI_ENODEV()),

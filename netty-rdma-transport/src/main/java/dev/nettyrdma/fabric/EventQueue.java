@@ -11,13 +11,13 @@ import dev.nettyrdma.bindings.fi_ops_eq;
 import dev.nettyrdma.bindings.fid_eq;
 import java.lang.foreign.MemorySegment;
 
-/** An {@code fid_eq}. Connecting advances only while it is read. */
+/** An {@code fid_eq}, which reports connection events. Handshakes make progress only while it is being read. */
 public final class EventQueue extends Queue {
     private static final long DATA_SIZE = 256;
 
-    /** Told of connection events. An endpoint is named by its {@link Fid#id}, and may be closed already. */
+    /** Receives connection events. An endpoint is identified by its {@link Fid#id}, and may be closed already. */
     public interface Handler {
-        /** The handler must close the info. */
+        /** Reports a client's request and its private data. The handler owns the info, and must close it. */
         default void onConnectRequest(Info request, byte[] data) {
             request.close();
         }
@@ -26,7 +26,7 @@ public final class EventQueue extends Queue {
 
         default void onShutdown(long endpoint) {}
 
-        /** The data is what the peer gave with its rejection, if that is the error. */
+        /** Reports a failure. If the peer rejected the connection, the data is the private data of its rejection. */
         void onError(long endpoint, FabricException error, byte[] data);
     }
 
@@ -43,7 +43,8 @@ public final class EventQueue extends Queue {
 
     /** Reports one event, or returns false if there is none. */
     public boolean read(Handler handler) throws FabricException {
-        // tcp 1.17 takes a stale EAGAIN for the reason of a short read, and would keep a dead socket for ever.
+        // Clear errno. After a short read, tcp 1.17 looks at it although the read did not set it. A stale EAGAIN would
+        // make it keep a dead socket for ever.
         Libc.__errno_location().set(JAVA_INT, 0, 0);
         long length = fi_ops_eq.read.invoke(read, pointer(), event, entry, entry.byteSize(), 0);
         if (length == 0 || length == -Fi.FI_EAGAIN() || length == -Fi.FI_EINTR()) {

@@ -10,7 +10,10 @@ import dev.nettyrdma.bindings.fi_ops_fabric;
 import dev.nettyrdma.bindings.fid_fabric;
 import java.lang.foreign.MemorySegment;
 
-/** An {@code fid_fabric}. Close it after everything opened from it. */
+/**
+ * An {@code fid_fabric}: the root object, from which domains, event queues and listeners are opened. Close it only
+ * after all of those.
+ */
 public final class Fabric extends Fid {
     private Fabric(MemorySegment pointer) {
         super(pointer);

@@ -8,7 +8,10 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.function.ToIntBiFunction;
 
-/** What every libfabric object has in common. An object is used by one thread at a time. */
+/**
+ * The base of every libfabric object ({@code struct fid}). It owns the native pointer, closes it once, and refuses use
+ * after that. An object is used by one thread at a time.
+ */
 public abstract class Fid implements AutoCloseable {
     private static final System.Logger LOGGER = System.getLogger(Fid.class.getName());
 
@@ -19,7 +22,10 @@ public abstract class Fid implements AutoCloseable {
         this.pointer = pointer;
     }
 
-    /** Makes a call that returns its new object through a last argument. */
+    /**
+     * Makes a call that creates an object, and returns the object's pointer. The function gets a temporary arena and
+     * the out-parameter for the pointer, and returns libfabric's result code.
+     */
     static MemorySegment open(String call, ToIntBiFunction<Arena, MemorySegment> function) throws FabricException {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment result = arena.allocate(C_POINTER);
@@ -28,7 +34,7 @@ public abstract class Fid implements AutoCloseable {
         }
     }
 
-    /** Returns the number by which events name this object. */
+    /** Returns the object's native address, which is how events identify it. */
     public final long id() {
         return pointer.address();
     }

@@ -8,9 +8,12 @@ import dev.nettyrdma.bindings.iovec;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** The pieces of one gathered send. It can be reused as soon as the send is posted. */
+/**
+ * The {@code iovec} and descriptor arrays for a send from several buffers. It can be reused as soon as the send is
+ * posted.
+ */
 public final class Gather {
-    /** The fewest pieces that any provider takes. */
+    /** The most buffers in one send, which is the lowest limit among the providers. */
     public static final int MAX_PIECES = 4;
 
     private static final long IOVEC_SIZE = iovec.sizeof();

@@ -19,8 +19,11 @@ import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An {@code fi_info}. Its size depends on the library's version, so only the library allocates one, and because the
- * library frees whatever it points to, that comes from {@code malloc}.
+ * An {@code fi_info}: either the hints that ask libfabric for a kind of endpoint, or its description of one. The
+ * setters change this object and return it.
+ *
+ * <p>The struct's size depends on the library's version, so only the library allocates one. {@code fi_freeinfo} frees
+ * all that the struct points to, so the strings and addresses put into it must come from the C heap.
  */
 public final class Info implements AutoCloseable {
     private static final SegmentAllocator C_HEAP =
@@ -32,7 +35,7 @@ public final class Info implements AutoCloseable {
         this.pointer = pointer;
     }
 
-    /** Returns hints that ask for nothing but the provider. */
+    /** Returns hints that name the provider and the modes that we can work with, but no kind of endpoint yet. */
     public static Info hints(String provider) {
         Info hints = new Info(orOutOfMemory(Libfabric.fi_dupinfo(NULL)));
         MemorySegment info = hints.pointer;
@@ -57,7 +60,10 @@ public final class Info implements AutoCloseable {
         return queueDepth(queueDepth);
     }
 
-    /** Asks for reliable-datagram endpoints that one thread drives, which name each message's sender and need no registration. */
+    /**
+     * Asks for reliable-datagram endpoints that one thread drives. They must report each message's sender, and work
+     * with unregistered buffers.
+     */
     public Info reliableDatagrams() {
         MemorySegment info = pointer();
         fi_info.caps(info, Fi.FI_TAGGED() | Fi.FI_SOURCE());
@@ -72,7 +78,7 @@ public final class Info implements AutoCloseable {
         return this;
     }
 
-    /** Names a shm endpoint, and so its file. */
+    /** Sets the name of a shm endpoint, which is also the name of its file. */
     public Info sourceName(String name) {
         Libc.free(fi_info.src_addr(pointer()));
         MemorySegment text = C_HEAP.allocateFrom(name);
@@ -106,7 +112,7 @@ public final class Info implements AutoCloseable {
 
     public Info source(@Nullable InetSocketAddress address) {
         Libc.free(fi_info.src_addr(pointer()));
-        MemorySegment struct = adopt(address);
+        MemorySegment struct = encodeOnCHeap(address);
         fi_info.src_addr(pointer, struct);
         fi_info.src_addrlen(pointer, struct.byteSize());
         return this;
@@ -114,7 +120,7 @@ public final class Info implements AutoCloseable {
 
     public Info destination(InetSocketAddress address) {
         Libc.free(fi_info.dest_addr(pointer()));
-        MemorySegment struct = adopt(address);
+        MemorySegment struct = encodeOnCHeap(address);
         fi_info.dest_addr(pointer, struct);
         fi_info.dest_addrlen(pointer, struct.byteSize());
         return this;
@@ -126,7 +132,8 @@ public final class Info implements AutoCloseable {
         return this;
     }
 
-    private MemorySegment adopt(@Nullable InetSocketAddress address) {
+    /** Encodes an address in memory that the library may free, and sets this info's address format to match. */
+    private MemorySegment encodeOnCHeap(@Nullable InetSocketAddress address) {
         if (address == null) {
             return NULL;
         }

@@ -7,7 +7,10 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.SymbolLookup;
 import org.jspecify.annotations.Nullable;
 
-/** Loads libfabric, once, in a way that leaves the JVM intact. */
+/**
+ * Loads libfabric once for the process. It first sets the environment variables that turn off provider behaviour which
+ * would crash the JVM or expose its memory. This class is thread-safe.
+ */
 public final class Library {
     /** How many peers a reliable-datagram endpoint is sized for. */
     public static final int UNIVERSE_SIZE = 120;
@@ -25,7 +28,8 @@ public final class Library {
 
     /** Returns why libfabric cannot be used, or null if it can. The first call loads it, which can take 0.2 s. */
     public static @Nullable LinkageError failure() {
-        // A load that ran out of descriptors would fail for good, or find no devices.
+        // The result of a load is kept for good, and one that runs out of file descriptors fails or finds no devices.
+        // So do not try yet; a later call can.
         if (!tried && SpareDescriptors.areScarce()) {
             return new UnsatisfiedLinkError("cannot load " + FILE + " now: " + SpareDescriptors.SCARCE);
         }
@@ -68,9 +72,11 @@ public final class Library {
         setEnvironment("FI_SHM_DISABLE_CMA", "1");
         // efa would open shm endpoints of its own, with their signal handlers.
         setEnvironment("FI_EFA_ENABLE_SHM_TRANSFER", "0");
-        // rxm reposts unread receives after it has freed their connection. A shared receive queue outlives connections.
+        // Without this, rxm reposts unread receives to a connection that it has freed, and crashes. A shared receive
+        // queue outlives its connections.
         setEnvironment("FI_OFI_RXM_USE_SRX", "1");
-        // Our frames must fit, or rxm gives peers keys to the sender's memory.
+        // A frame must fit in rxm's eager buffer. For a larger message, rxm gives the peer a key to the sender's
+        // memory.
         setEnvironment("FI_OFI_RXM_BUFFER_SIZE", "16384");
         // The shared queue otherwise has 4096 buffers, and pins 64 MiB for each loop.
         setDefault("FI_OFI_RXM_MSG_RX_SIZE", "512");

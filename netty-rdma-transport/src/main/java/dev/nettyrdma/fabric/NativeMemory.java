@@ -8,15 +8,18 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** Virtual memory and its limits, from libc. None of this needs libfabric. */
+/** Reserves and commits virtual memory, and reads the process's limits, through libc. It needs no libfabric. */
 public final class NativeMemory {
     private static final int CAP_IPC_LOCK_BIT = 14; // capabilities(7)
 
     private NativeMemory() {}
 
-    /** Holds the view of the whole address space, which only code with native access can make. */
+    /**
+     * Holds the view of the whole address space. Making it needs native access, so it is in a class of its own, which
+     * lets {@link NativeMemory#isAccessible} run without.
+     */
     public static final class Raw {
-        /** Indexed by address. As a constant it costs compiled code no bounds or liveness check. */
+        /** All of memory, indexed by address. As a constant, it costs compiled code no bounds or liveness check. */
         public static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
 
         private Raw() {}
@@ -40,12 +43,15 @@ public final class NativeMemory {
         return address == -1 ? 0 : address;
     }
 
-    /** Makes reserved space usable. */
+    /** Makes reserved space readable and writable. Returns false if the kernel refuses. */
     public static boolean commit(long address, long bytes) {
         return Libc.mprotect(MemorySegment.ofAddress(address), bytes, Libc.PROT_READ() | Libc.PROT_WRITE()) == 0;
     }
 
-    /** Gives the pages back. They stay mapped, so that a stale view reads zeros where it would have crashed. */
+    /**
+     * Returns the pages to the system. They stay mapped, so that a stale NIO view of a released buffer reads zeros and
+     * does not crash the JVM.
+     */
     public static void discard(long address, long bytes) {
         Libc.madvise(MemorySegment.ofAddress(address), bytes, Libc.MADV_DONTNEED());
     }
@@ -66,7 +72,10 @@ public final class NativeMemory {
         }
     }
 
-    /** The capability lifts the limit only in the initial user namespace, which maps all 2^32 - 1 ids. */
+    /**
+     * Tells whether {@code CAP_IPC_LOCK} exempts this process from the memlock limit. It does so only in the initial
+     * user namespace, which is recognised by its mapping all 2^32 - 1 ids.
+     */
     private static boolean mayLockAnything() {
         try {
             return Files.readString(Path.of("/proc/self/uid_map")).contains("4294967295")

@@ -11,7 +11,10 @@ import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
-/** An {@code fid_pep}: a listener. Never read its event queue after closing it. */
+/**
+ * An {@code fid_pep}: a listener. Never read its event queue after closing it, because on tcp an unfinished handshake
+ * still points at the freed listener.
+ */
 public final class PassiveEndpoint extends Fid {
     PassiveEndpoint(MemorySegment pointer) {
         super(pointer);
@@ -20,7 +23,8 @@ public final class PassiveEndpoint extends Fid {
     public void listen(EventQueue events, int backlog) throws FabricException {
         bind("fi_pep_bind", events, 0);
         try (Arena arena = Arena.ofConfined()) {
-            control(Fi.FI_BACKLOG(), arena.allocateFrom(JAVA_INT, backlog)); // tcp refuses, and keeps its 4096.
+            // The result is ignored, because tcp does not support this and keeps its backlog of 4096.
+            control(Fi.FI_BACKLOG(), arena.allocateFrom(JAVA_INT, backlog));
         }
         FabricException.check("fi_listen", fi_ops_cm.listen.invoke(fi_ops_cm.listen(operations()), pointer()));
     }
@@ -31,8 +35,8 @@ public final class PassiveEndpoint extends Fid {
     }
 
     /**
-     * Ends a request that was not accepted. If an endpoint was opened for it, this only frees it. The result is
-     * ignored because the request is gone either way.
+     * Rejects a connection request, with this private data. If an endpoint was opened for the request, this only frees
+     * it. The result is ignored because the request is gone either way.
      */
     public void reject(Info request, byte[] data) {
         try (Arena arena = Arena.ofConfined()) {

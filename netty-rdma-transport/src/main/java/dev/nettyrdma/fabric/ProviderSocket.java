@@ -8,9 +8,10 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /**
- * A kernel socket inside the tcp provider, from {@link WatchedSockets}. It is valid only until its queue is next read.
+ * A kernel socket that belongs to the tcp provider, as found by {@link WatchedSockets}. It is valid only until its
+ * queue is next read, since the provider may close it then.
  *
- * @param inode tells a socket from an earlier one with the same descriptor
+ * @param inode distinguishes this socket from an earlier one with the same file descriptor
  */
 public record ProviderSocket(int descriptor, String inode) {
     private static final int RECEIVE_TIMEOUT_MICROS = 1;
@@ -24,7 +25,10 @@ public record ProviderSocket(int descriptor, String inode) {
         }
     }
 
-    /** Makes a blocking read give up after one tick of the kernel's clock. Accepted sockets inherit this. */
+    /**
+     * Makes a blocking read time out after one tick of the kernel's clock. Otherwise the provider blocks the event loop
+     * when a client sends half a request. Accepted sockets inherit this from their listener.
+     */
     public void limitBlocking() {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment time = timeval.allocate(arena);
@@ -33,12 +37,12 @@ public record ProviderSocket(int descriptor, String inode) {
         }
     }
 
-    /** Has the provider find the socket at its end, and so close it. */
+    /** Shuts the socket down, so that the provider reads the end of the stream and closes the socket itself. */
     public void shutDown() {
         Libc.shutdown(descriptor, Libc.SHUT_RDWR());
     }
 
-    /** Only for a socket that the provider has forgotten. */
+    /** Closes a socket that the provider has leaked. For one that it still uses, call {@link #shutDown}. */
     public void close() {
         Libc.close(descriptor);
     }

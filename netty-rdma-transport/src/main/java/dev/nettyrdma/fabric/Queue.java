@@ -7,7 +7,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
 
-/** A queue that a thread can sleep on. */
+/** The base of the event and completion queues that have a file descriptor, on which a loop can sleep in epoll. */
 public abstract class Queue extends Fid {
     private static final MethodHandle TRY_WAIT = Downcalls.raw(fi_ops_fabric.trywait.descriptor());
 
@@ -16,14 +16,16 @@ public abstract class Queue extends Fid {
 
     private final long fabric;
     private final MemorySegment tryWait;
-    private final MemorySegment self;
+    /** The array of objects that {@code fi_trywait} takes, which holds only this queue. */
+    private final MemorySegment tryWaitFids;
+
     private final int fileDescriptor;
 
     Queue(Fabric fabric, MemorySegment pointer) throws FabricException {
         super(pointer);
         this.fabric = fabric.id();
         tryWait = fi_ops_fabric.trywait(fabric.operations());
-        self = arena.allocateFrom(ValueLayout.ADDRESS, pointer);
+        tryWaitFids = arena.allocateFrom(ValueLayout.ADDRESS, pointer);
         MemorySegment descriptor = arena.allocate(ValueLayout.JAVA_INT);
         int result = control(Fi.FI_GETWAIT(), descriptor);
         if (result != 0) {
@@ -38,12 +40,15 @@ public abstract class Queue extends Fid {
         return fileDescriptor;
     }
 
-    /** Makes the descriptor signal the next entry. Returns false if the queue must be read first. */
+    /**
+     * Prepares for sleeping, with {@code fi_trywait}, so that the next entry signals the file descriptor. Returns false
+     * if the caller must read the queue and try again before it sleeps.
+     */
     public final boolean arm() throws FabricException {
         checkOpen();
         int result;
         try {
-            result = (int) TRY_WAIT.invokeExact(tryWait, fabric, self.address(), 1);
+            result = (int) TRY_WAIT.invokeExact(tryWait, fabric, tryWaitFids.address(), 1);
         } catch (Throwable t) {
             throw Downcalls.unexpected(t);
         }

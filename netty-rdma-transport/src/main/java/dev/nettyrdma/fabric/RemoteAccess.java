@@ -31,7 +31,7 @@ public final class RemoteAccess {
         fi_msg_rma.rma_iov_count(message, 1);
     }
 
-    /** Describes the next operation. */
+    /** Sets the local and the remote range for the next {@link #read} or {@link #write}. */
     public RemoteAccess between(long address, long descriptor, long remoteAddress, long key, int length) {
         local.set(JAVA_LONG, iovec.iov_base$offset(), address);
         iovec.iov_len(local, length);
@@ -46,7 +46,10 @@ public final class RemoteAccess {
         post("fi_readmsg", fi_ops_rma.readmsg(fid_ep.rma(endpoint.pointer())), endpoint, context, 0);
     }
 
-    /** Completes once the bytes are in place. Left to itself, tcp reports success even for a bad key. */
+    /**
+     * Posts a write that completes only once the bytes are in the peer's memory. Without {@code FI_DELIVERY_COMPLETE},
+     * tcp reports success even for a bad key.
+     */
     public void write(Endpoint endpoint, long context) throws FabricException {
         post(
                 "fi_writemsg",

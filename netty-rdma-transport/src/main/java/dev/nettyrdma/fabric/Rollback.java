@@ -2,7 +2,10 @@ package dev.nettyrdma.fabric;
 
 import java.util.ArrayDeque;
 
-/** Closes what a set-up has opened so far, newest first, unless the set-up gets to its end. */
+/**
+ * Closes the objects that a failed set-up has opened, newest first. Use it in a try-with-resources statement:
+ * {@link #add} each object, and call {@link #commit} on success.
+ */
 public final class Rollback implements AutoCloseable {
     private final ArrayDeque<Fid> opened = new ArrayDeque<>();
 
@@ -11,6 +14,7 @@ public final class Rollback implements AutoCloseable {
         return object;
     }
 
+    /** Keeps all the added objects open, and returns its argument. */
     public <T> T commit(T result) {
         opened.clear();
         return result;

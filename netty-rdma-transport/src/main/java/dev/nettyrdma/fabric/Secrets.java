@@ -2,7 +2,7 @@ package dev.nettyrdma.fabric;
 
 import java.security.SecureRandom;
 
-/** The numbers that a peer must not be able to guess: keys, tokens, challenges and names. */
+/** Generates the numbers that a peer must not be able to guess: keys, tokens, challenges and names. */
 public final class Secrets {
     private static final SecureRandom RANDOM = new SecureRandom();
 

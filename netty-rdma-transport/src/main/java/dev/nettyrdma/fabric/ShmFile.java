@@ -15,13 +15,14 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * The file behind a shm endpoint. Its owner holds a lock on it, which shows others, in any PID namespace, whether the
- * owner lives.
+ * An open handle on the file behind a shm endpoint, ours or a peer's. The endpoint's process holds an exclusive
+ * {@code flock} on the file. That shows others whether it is alive, which a process id cannot do across PID namespaces.
  */
 public final class ShmFile implements AutoCloseable {
     private static final Libc.open OPEN = Libc.open.makeInvoker();
 
-    // The start of struct smr_region, whose first byte is its layout's version.
+    // The layout versions and field offsets of libfabric's struct smr_region, with which the file starts. Its first
+    // byte is the layout version.
     private static final int LAYOUT_1_17 = 4;
     private static final long LOCK_1_17 = 24;
     private static final long SIGNAL_1_17 = 28;
@@ -30,7 +31,7 @@ public final class ShmFile implements AutoCloseable {
     private static final long LOCK_2_6 = 64;
     private static final long HEADER_SIZE = 128;
 
-    /** A live process holds the lock for microseconds. */
+    /** How many failed attempts show that the spin lock is abandoned. A live process holds it for microseconds. */
     private static final int STUCK_SAMPLES = 2500;
 
     private static final long SAMPLE_NANOS = TimeUnit.MICROSECONDS.toNanos(150);
@@ -59,11 +60,12 @@ public final class ShmFile implements AutoCloseable {
         return Libc.geteuid();
     }
 
-    /** Marks this process as the owner, until the close. */
+    /** Takes the {@code flock} that marks this process as the file's owner, until {@link #close}. */
     public void own() {
         Libc.flock(descriptor, Libc.LOCK_EX());
     }
 
+    /** Tells whether no process holds the owner's {@code flock}, as when it has died or closed the endpoint. */
     public boolean isOwnerless() {
         return Libc.flock(descriptor, Libc.LOCK_SH() | Libc.LOCK_NB()) == 0;
     }
@@ -77,9 +79,10 @@ public final class ShmFile implements AutoCloseable {
     }
 
     /**
-     * libfabric guards the file with a spin lock, on which every other user would spin for ever if a process died
-     * holding it. For after a death: frees a lock that stays taken, which takes half a second to establish. It
-     * knows where the lock is in 1.17 and 2.6 only.
+     * Releases libfabric's spin lock in this file if a dead process holds it, since every other user would spin on it
+     * for ever. Call this after a peer has died. The lock counts as abandoned if it stays taken for about half a
+     * second, and the call blocks for that long. The lock's offset is known for libfabric 1.17 and 2.6 only; on other
+     * versions this does nothing.
      */
     public void freeAbandonedLock() {
         MemorySegment header =
@@ -90,7 +93,8 @@ public final class ShmFile implements AutoCloseable {
         int layout = header.get(JAVA_BYTE, 0);
         if (layout == LAYOUT_1_17 && Library.version().equals("1.17")) {
             if (!acquire(header.asSlice(LOCK_1_17))) {
-                // The dead process may have taken a command without counting it.
+                // The dead process may have used an entry of the command queue without counting it, so take one off the
+                // free count, and signal the owner to look at its queue.
                 header.set(JAVA_LONG, FREE_COMMANDS_1_17, Math.max(0, header.get(JAVA_LONG, FREE_COMMANDS_1_17) - 1));
                 header.set(JAVA_INT, SIGNAL_1_17, 1);
             }

@@ -7,23 +7,24 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /**
- * The first shm endpoint installs signal handlers that delete every endpoint's file, and the JVM raises SIGSEGV as a
- * matter of routine. So this has them installed while there is no file, and puts the JVM's back.
+ * Keeps the shm provider's signal handlers out of the JVM. The provider installs them with the process's first
+ * endpoint, and they delete every endpoint's file on a SIGSEGV, which the JVM raises in normal operation. So this class
+ * opens a throwaway endpoint first, while there is no file to lose, and then restores the JVM's handlers.
  */
 public final class ShmSignals {
-    private static final int[] TAKEN = {Libc.SIGSEGV(), Libc.SIGBUS(), Libc.SIGINT(), Libc.SIGTERM()};
+    private static final int[] REPLACED_SIGNALS = {Libc.SIGSEGV(), Libc.SIGBUS(), Libc.SIGINT(), Libc.SIGTERM()};
 
     private ShmSignals() {}
 
-    /** Must precede any other shm endpoint. */
+    /** Triggers the provider's one-time installation and undoes it. Call this before opening any shm endpoint. */
     public static void disarm(Info shm) throws FabricException {
         try (Arena arena = Arena.ofConfined();
                 Fabric fabric = Fabric.open(shm);
                 Domain domain = fabric.openDomain(shm)) {
-            MemorySegment[] actions = new MemorySegment[TAKEN.length];
-            for (int i = 0; i < TAKEN.length; i++) {
+            MemorySegment[] actions = new MemorySegment[REPLACED_SIGNALS.length];
+            for (int i = 0; i < REPLACED_SIGNALS.length; i++) {
                 actions[i] = arena.allocate(Libc.NETTY_RDMA_SIGACTION_SIZE(), Long.BYTES);
-                Libc.sigaction(TAKEN[i], NULL, actions[i]);
+                Libc.sigaction(REPLACED_SIGNALS[i], NULL, actions[i]);
             }
             try (AddressVector peers = domain.openAddressVector(1);
                     TaggedQueue queue = domain.openTaggedQueue(1)) {
@@ -31,12 +32,13 @@ public final class ShmSignals {
                 try {
                     endpoint = domain.openTaggedEndpoint(shm);
                 } finally {
-                    for (int i = 0; i < TAKEN.length; i++) {
-                        Libc.sigaction(TAKEN[i], actions[i], NULL);
+                    for (int i = 0; i < REPLACED_SIGNALS.length; i++) {
+                        Libc.sigaction(REPLACED_SIGNALS[i], actions[i], NULL);
                     }
                 }
                 try (endpoint) {
-                    endpoint.start(peers, queue); // 1.17 cannot close one that was never enabled.
+                    // libfabric 1.17 cannot close an endpoint that was never enabled.
+                    endpoint.start(peers, queue);
                 }
             }
         }

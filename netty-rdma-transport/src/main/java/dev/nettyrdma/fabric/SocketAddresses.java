@@ -28,7 +28,7 @@ final class SocketAddresses {
         return address.getAddress() instanceof Inet6Address ? Fi.FI_SOCKADDR_IN6() : Fi.FI_SOCKADDR_IN();
     }
 
-    /** The allocator must hand out zeroed memory. */
+    /** Returns a {@code sockaddr_in} or {@code sockaddr_in6}. The allocator must hand out zeroed memory. */
     static MemorySegment encode(InetSocketAddress address, SegmentAllocator allocator) {
         MemorySegment bytes = MemorySegment.ofArray(address.getAddress().getAddress());
         if (address.getAddress() instanceof Inet6Address ipv6) {
@@ -68,7 +68,7 @@ final class SocketAddresses {
         }
     }
 
-    /** Makes a call such as {@code fi_getname}, which fills an address and its length. Null if it fails. */
+    /** Returns the address that a call such as {@code fi_getname} fills in, or null if it fails or is not IP. */
     static @Nullable InetSocketAddress query(ToIntBiFunction<MemorySegment, MemorySegment> call) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment struct = sockaddr_in6.allocate(arena);

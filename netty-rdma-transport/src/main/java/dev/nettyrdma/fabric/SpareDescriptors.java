@@ -5,13 +5,19 @@ import dev.nettyrdma.bindings.pollfd;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** Tells whether the process is about to run out of file descriptors. It takes none to find out. */
+/**
+ * Tells whether the process is about to run out of file descriptors. It opens none to find out: it polls descriptor
+ * numbers, and counts those that the kernel reports as not open.
+ */
 public final class SpareDescriptors {
     public static final String REMEDY = "raise the limit on open files (ulimit -n)";
     public static final String SCARCE = "few descriptors are left, so " + REMEDY;
 
-    /** More than any one set-up takes, or gives back when it fails. */
-    private static final int FEW = 16;
+    /**
+     * Fewer free descriptors than this are scarce. It is more than any one set-up opens, and so more than a failed one
+     * has just closed again.
+     */
+    private static final int MIN_FREE = 16;
 
     private static final int BATCH = 256;
 
@@ -28,11 +34,11 @@ public final class SpareDescriptors {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment batch = pollfd.allocateArray(BATCH, arena);
             int free = 0;
-            // The kernel hands out the lowest number, so the first batch from the top nearly always settles it.
-            for (int end = (int) limit; end > 0 && free < FEW; end -= BATCH) {
+            // The kernel hands out the lowest free number, so the highest batch nearly always has enough free ones.
+            for (int end = (int) limit; end > 0 && free < MIN_FREE; end -= BATCH) {
                 free += countFree(batch, Math.max(0, end - BATCH), end);
             }
-            return free < FEW;
+            return free < MIN_FREE;
         }
     }
 

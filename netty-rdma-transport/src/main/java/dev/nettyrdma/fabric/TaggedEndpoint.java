@@ -9,12 +9,12 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
 /**
- * A reliable-datagram endpoint whose messages carry a tag, and whose buffers need no registration. A post returns false
- * if it must be made again later.
+ * A reliable-datagram endpoint ({@code FI_EP_RDM}) whose messages carry a 64-bit tag, and whose buffers need no
+ * registration. A post returns false if it must be retried later.
  */
 public final class TaggedEndpoint extends UnconnectedEndpoint {
     private static final MethodHandle RECEIVE = Downcalls.raw(fi_ops_tagged.recv.descriptor());
-    /** Serves fi_tsendv too. */
+    /** Calls both {@code fi_tsend} and {@code fi_tsendv}, whose signatures match once pointers are {@code long}. */
     private static final MethodHandle SEND = Downcalls.raw(fi_ops_tagged.send.descriptor());
 
     private static final MethodHandle INJECT = Downcalls.raw(fi_ops_tagged.inject.descriptor());
@@ -28,11 +28,15 @@ public final class TaggedEndpoint extends UnconnectedEndpoint {
         super(pointer);
     }
 
-    /** Precedes {@link #start}. Without it, efa aborts the process on an error that belongs to no operation. */
+    /**
+     * Binds an event queue, before {@link #start}. Without one, efa aborts the process on an error that belongs to no
+     * operation.
+     */
     public void reportTo(EventQueue events) throws FabricException {
         bind("fi_ep_bind", events, 0);
     }
 
+    /** Binds the address vector and the queue, and enables the endpoint. This must precede any post. */
     public void start(AddressVector peers, TaggedQueue completions) throws FabricException {
         enable(peers, completions);
         MemorySegment operations = fid_ep.tagged(pointer());
@@ -84,7 +88,7 @@ public final class TaggedEndpoint extends UnconnectedEndpoint {
         return isPosted("fi_tinject", result);
     }
 
-    /** Has the oldest receive with this context fail. */
+    /** Cancels the oldest posted receive with this context, which then completes with an error. */
     public void cancel(long context) throws FabricException {
         FabricException.check(
                 "fi_cancel",

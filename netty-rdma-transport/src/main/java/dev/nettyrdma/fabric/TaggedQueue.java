@@ -12,7 +12,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
-/** The {@code fid_cq} of a {@link TaggedEndpoint}. It can only be polled: shm has nothing to sleep on. */
+/** The completion queue of a {@link TaggedEndpoint}. It can only be polled, because shm has no wait descriptor. */
 public final class TaggedQueue extends Fid {
     private static final MethodHandle READ = Downcalls.raw(fi_ops_cq.readfrom.descriptor());
     private static final long ENTRY_SIZE = fi_cq_tagged_entry.sizeof();
@@ -23,9 +23,12 @@ public final class TaggedQueue extends Fid {
     private final CompletionErrors errors = new CompletionErrors(this);
     private final MemorySegment read;
 
-    /** Told of finished operations, by the context that each was posted with. */
+    /** Receives finished operations, each identified by the context that it was posted with. */
     public interface Handler extends CompletionErrors.Handler {
-        /** Only the context means anything for a send. The source is the sender's number in the address vector. */
+        /**
+         * Reports a successful operation. For a receive, the source is the sender's number in the address vector. For a
+         * send, only the context is meaningful.
+         */
         void onCompletion(long context, long length, long tag, long source);
     }
 
@@ -45,7 +48,10 @@ public final class TaggedQueue extends Fid {
         });
     }
 
-    /** Reports one batch of entries and returns their number. The handler must not read this queue. */
+    /**
+     * Passes one batch of entries to the handler and returns their number. The handler must not read this queue, since
+     * that would overwrite the batch.
+     */
     public int read(Handler handler) throws FabricException {
         checkOpen();
         long entry = entries.address();

@@ -12,7 +12,7 @@ import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
-/** An {@code fid_ep} that talks to the peers in an address vector. */
+/** The base of the endpoints that have no connection, and send to any peer in an {@link AddressVector}. */
 public abstract class UnconnectedEndpoint extends Fid {
     UnconnectedEndpoint(MemorySegment pointer) {
         super(pointer);
@@ -24,7 +24,7 @@ public abstract class UnconnectedEndpoint extends Fid {
         FabricException.check("fi_enable", control(Fi.FI_ENABLE(), NULL));
     }
 
-    /** Returns the provider's own name for this endpoint. */
+    /** Returns this endpoint's address in the provider's own format, for a peer to insert into its address vector. */
     public final byte[] name() throws FabricException {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment name = arena.allocate(AddressVector.MAX_NAME_SIZE, Long.BYTES);
@@ -34,7 +34,7 @@ public abstract class UnconnectedEndpoint extends Fid {
         }
     }
 
-    /** Returns the name if it is an IP address. */
+    /** Returns this endpoint's address if it is an IP address, and otherwise null. */
     public final @Nullable InetSocketAddress localAddress() {
         return SocketAddresses.query(this::getName);
     }
@@ -43,7 +43,7 @@ public abstract class UnconnectedEndpoint extends Fid {
         return fi_ops_cm.getname.invoke(fi_ops_cm.getname(fid_ep.cm(pointer())), pointer(), name, length);
     }
 
-    /** Returns false if the provider wants the call made again later. */
+    /** Checks the result of a post. Returns false for {@code FI_EAGAIN}, and throws for any other error. */
     static boolean isPosted(String call, long result) throws FabricException {
         if (result != 0 && result != -Fi.FI_EAGAIN()) {
             throw new FabricException(call, result);

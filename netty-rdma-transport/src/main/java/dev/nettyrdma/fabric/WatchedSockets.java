@@ -12,49 +12,51 @@ import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 
 /**
- * The sockets that a queue of the tcp provider is watching. libfabric has no call for them, but the queue's wait
- * descriptor is an epoll set, whose members the kernel lists. The lists stay open, because they matter most when no
- * descriptor is left to open them with.
+ * Finds the kernel sockets behind a queue of the tcp provider, so that stalled handshakes can be ended.
+ *
+ * <p>libfabric has no call for that. But the queue's wait descriptor is an epoll set, whose members the kernel lists in
+ * {@code /proc/self/fdinfo}. Those files are kept open, because they are needed most when no file descriptor is left to
+ * open them with.
  */
 public final class WatchedSockets implements AutoCloseable {
     private static final Pattern MEMBER = Pattern.compile("tfd: *(\\d+) .* ino:(\\w+)");
 
-    private final List<RandomAccessFile> sets = new ArrayList<>();
+    private final List<RandomAccessFile> fdinfoFiles = new ArrayList<>();
 
-    /** Without {@code /proc} this finds none. */
+    /** Opens the lists of the queue's epoll sets. Without {@code /proc}, no sockets will be found. */
     public WatchedSockets(Queue queue) {
         open(queue.fileDescriptor());
     }
 
     private void open(int descriptor) {
         try {
-            sets.add(new RandomAccessFile("/proc/self/fdinfo/" + descriptor, "r"));
-            List<ProviderSocket> members = members(sets.getLast());
+            fdinfoFiles.add(new RandomAccessFile("/proc/self/fdinfo/" + descriptor, "r"));
+            List<ProviderSocket> members = members(fdinfoFiles.getLast());
             if (members.isEmpty()) {
-                sets.removeLast().close();
+                fdinfoFiles.removeLast().close();
             }
             members.forEach(member -> open(member.descriptor())); // On 2.6 the sets are nested.
         } catch (IOException e) {
-            // The provider is left to its own devices.
+            // The list cannot be read, so this set's sockets are not reported.
         }
     }
 
     /** Returns the IP sockets among the members. */
     public List<ProviderSocket> list() {
-        return sets.stream()
-                .flatMap(set -> members(set).stream())
+        return fdinfoFiles.stream()
+                .flatMap(fdinfo -> members(fdinfo).stream())
                 .filter(member ->
                         SocketAddresses.query((struct, length) -> Libc.getsockname(member.descriptor(), struct, length))
                                 != null)
                 .toList();
     }
 
-    private static List<ProviderSocket> members(RandomAccessFile set) {
+    private static List<ProviderSocket> members(RandomAccessFile fdinfo) {
         ByteArrayOutputStream text = new ByteArrayOutputStream();
         byte[] buffer = new byte[4096];
         try {
-            set.seek(0);
-            for (int count = set.read(buffer); count > 0; count = set.read(buffer)) {
+            fdinfo.seek(0);
+            for (int count = fdinfo.read(buffer); count > 0; count = fdinfo.read(buffer)) {
                 text.write(buffer, 0, count);
             }
         } catch (IOException e) {
@@ -68,11 +70,11 @@ public final class WatchedSockets implements AutoCloseable {
 
     @Override
     public void close() {
-        for (RandomAccessFile set : sets) {
+        for (RandomAccessFile fdinfo : fdinfoFiles) {
             try {
-                set.close();
+                fdinfo.close();
             } catch (IOException e) {
-                // Nothing was written.
+                // The file was only read, so a failed close loses nothing.
             }
         }
     }
