@@ -5,8 +5,9 @@ import java.util.List;
 import java.util.function.Predicate;
 
 /**
- * The queues of one kind that an {@link Engine} reads on every turn. The others are armed, and cost nothing until their
- * descriptor signals, so the work of a turn follows the busy queues only.
+ * The queues of one kind (completion or event) that an {@link Engine} reads on every turn. The others are armed, and
+ * cost nothing until their descriptor signals, so the cost of a turn depends only on the busy queues. Only the loop's
+ * thread uses this.
  */
 public final class ActiveQueues {
     private final List<Poller> pollers = new ArrayList<>();
@@ -40,7 +41,7 @@ public final class ActiveQueues {
         removeIf(Poller::armIfIdle);
     }
 
-    /** Goes backwards and by index, because arming one queue can add another to the list. */
+    /** Removes the queues that the predicate arms. It goes backwards, by index, because arming one can add another. */
     private void removeIf(Predicate<Poller> armed) {
         for (int i = pollers.size() - 1; i >= 0; i--) {
             if (armed.test(pollers.get(i))) {

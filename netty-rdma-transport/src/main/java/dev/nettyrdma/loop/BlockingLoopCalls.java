@@ -8,7 +8,13 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
-/** Work that a thread must wait for, although it may be a loop, and another loop may be waiting for it likewise. */
+/**
+ * Lets a thread block until event loops have done some work for it, without a deadlock if that thread is itself a loop.
+ * Two loops may each be waiting for the other, and neither runs its ordinary tasks meanwhile. So the work goes into a
+ * process-wide queue, from which a waiting loop keeps running its own share.
+ *
+ * <p>This serves the immediate revocation of an exposed region, which must finish before its memory is freed.
+ */
 public final class BlockingLoopCalls {
     private static final long PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
     private static final Queue<Task> TASKS = new ConcurrentLinkedQueue<>();
@@ -17,7 +23,10 @@ public final class BlockingLoopCalls {
 
     private BlockingLoopCalls() {}
 
-    /** Has the loop do the work at its next chance. A loop that has ended needs none. */
+    /**
+     * Has a loop run the work, either as a task or from inside {@link #await}. Any thread may call this. The work is
+     * dropped if the loop has ended, since that loop has closed everything.
+     */
     public static void submit(ThreadAwareExecutor loop, Runnable work) {
         Task task = new Task(loop, work);
         TASKS.add(task);
@@ -26,7 +35,7 @@ public final class BlockingLoopCalls {
         }
     }
 
-    /** Waits, and meanwhile does the work that is meant for this thread. */
+    /** Blocks until the future is done, and meanwhile runs the work that was submitted for the calling thread. */
     public static void await(CompletableFuture<?> done) {
         for (runOwnTasks(); !done.isDone(); runOwnTasks()) {
             LockSupport.parkNanos(PAUSE_NANOS);

@@ -1,6 +1,6 @@
 package dev.nettyrdma.loop;
 
-/** What a loop counts. */
+/** The statistics that each loop keeps. {@code RdmaStats} has a method for each, which documents its meaning. */
 public enum Counter {
     SENDS,
     BYTES_SENT_COPIED,

@@ -62,7 +62,10 @@ public final class Engine {
     private final RecheckTimer recheckTimer = new RecheckTimer();
     private final List<LoopResource> resources = new ArrayList<>();
     private final List<Participant> participants = new ArrayList<>();
+
+    /** Actions that were deferred because they must not run while a queue is being read. */
     private final ArrayDeque<Runnable> afterPolling = new ArrayDeque<>();
+
     private final ArrayDeque<Participant> toDispatch = new ArrayDeque<>();
     private final ArrayDeque<Participant> toEndTurn = new ArrayDeque<>();
     private final Runnable endTurnTask = this::endTurnAfterTasks;
@@ -110,7 +113,8 @@ public final class Engine {
 
     private void dispatch() {
         runAfterPolling();
-        // Whoever asks for a dispatch meanwhile waits for the next turn, so that tasks and timers are not starved.
+        // Only the requests that are already queued are served. Later ones wait for the next round, so that a busy
+        // participant cannot starve the loop's tasks and timers.
         for (int left = toDispatch.size(); left > 0 && !toDispatch.isEmpty(); left--) {
             Participant participant = toDispatch.remove();
             participant.dispatchQueued = false;
@@ -142,7 +146,10 @@ public final class Engine {
         }
     }
 
-    /** Reads one resource's queues now, if a handler or a task has kept the loop from polling for longer than this. */
+    /**
+     * Reads one resource's queues now, if a handler or a task has kept the loop from polling for more than
+     * {@code staleNanos}. Nothing is dispatched, so this is safe in the middle of a write.
+     */
     public void drainIfStale(LoopResource resource, long staleNanos) {
         long nowNanos = System.nanoTime();
         if (nowNanos - lastPollNanos > staleNanos) {
@@ -178,7 +185,7 @@ public final class Engine {
     }
 
     private void sweep(long nowNanos) {
-        // What has arrived is read first, or a pause of this loop would look like the peers' silence.
+        // Read what has arrived before checking deadlines, or a pause of this loop would look like silent peers.
         for (int i = 0; i < resources.size(); i++) {
             resources.get(i).drainQueues();
         }
@@ -210,6 +217,7 @@ public final class Engine {
         return allocatorPool != null;
     }
 
+    /** Returns the time by which a sleeping loop must wake, for the next sweep or recheck. */
     long nextTurnNanos() {
         return recheckTimer.earlierOf(nextSweepNanos);
     }
@@ -243,7 +251,10 @@ public final class Engine {
         }
     }
 
-    /** Starts to close whatever no channel has closed. That needs turns until {@link #hasParticipants} is false. */
+    /**
+     * Asks every participant that is still open to close gracefully by the deadline. The caller must then keep taking
+     * turns until {@link #hasParticipants} is false.
+     */
     public void shutDown(long deadlineNanos) {
         List.copyOf(participants).forEach(participant -> participant.shutDown(deadlineNanos));
     }
@@ -315,8 +326,9 @@ public final class Engine {
     }
 
     /**
-     * Makes sure that a write from a task leaves promptly. The loop can run tasks for a second before its next turn, so
-     * outside a turn this queues a task that ends the turn, behind those that are queued now.
+     * Makes sure that a write made by a task is sent promptly. Merged writes are sent when a turn ends, but the loop
+     * can run tasks for a second before its next turn. So outside a turn, this queues a task that sends them once the
+     * tasks queued so far have run.
      */
     public void endTurnSoon() {
         if (!inTurn && !endTurnQueued) {

@@ -15,34 +15,49 @@ import io.netty.util.concurrent.ThreadAwareExecutor;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** The file descriptors of a loop, in Netty's own epoll handler: libfabric's, and those of any epoll channels. */
+/**
+ * Wraps Netty's epoll handler, in which the loop sleeps. That handler watches the file descriptors of libfabric's
+ * queues, and serves any ordinary epoll channels that are registered with the same loop. Only {@link #wakeUp} and
+ * {@link #isCompatible} may be called from other threads.
+ */
 public final class EpollDelegate {
     private static final long NO_DEADLINE = -1;
 
     private final IoHandler epoll;
     private final Context context = new Context();
 
-    /** Epoll drops a wake-up that comes while it is not blocked, as it is not while the loop spins. */
+    /**
+     * Records that another thread has asked for a wake-up. Netty's epoll handler drops a wake-up that comes while it is
+     * not blocked, so a spinning loop would otherwise miss it.
+     */
     private volatile boolean woken;
 
+    /** Whether an epoll channel has ever been registered. It is never cleared. */
     private boolean hasChannels;
-    private int ownEvents;
+
+    /**
+     * The events on libfabric's descriptors in the current run. They are left out of the result, because the turn that
+     * follows counts the queues' entries.
+     */
+    private int queueEvents;
 
     public EpollDelegate(ThreadAwareExecutor executor) {
         epoll = EpollIoHandler.newFactory().newHandler(executor);
     }
 
-    /** Handles what is ready, and returns the number of events on channels. */
+    /** Handles the descriptors that are ready, without blocking, and returns the number of events on epoll channels. */
     int poll(IoHandlerContext loop) {
         return run(loop, false);
     }
 
-    /** Like {@link #poll}, but first sleeps until an event, a task or a timer of the loop. */
+    /**
+     * Like {@link #poll}, but first sleeps until a descriptor is ready, a task arrives or a timer of the loop is due.
+     */
     int await(IoHandlerContext loop) {
         return run(loop, true);
     }
 
-    /** Like {@link #await}, with a further deadline on the scale of {@link System#nanoTime}. */
+    /** Like {@link #await}, but also wakes at the given deadline, which is a {@link System#nanoTime} value. */
     int awaitUntil(IoHandlerContext loop, long deadlineNanos, long nowNanos) {
         context.hasOwnDeadline =
                 loop.deadlineNanos() == NO_DEADLINE || deadlineNanos - nowNanos < loop.delayNanos(nowNanos);
@@ -55,13 +70,13 @@ public final class EpollDelegate {
     private int run(IoHandlerContext loop, boolean mayBlock) {
         context.loop = loop;
         context.mayBlock = mayBlock;
-        ownEvents = 0;
-        return Math.max(0, epoll.run(context) - ownEvents);
+        queueEvents = 0;
+        return Math.max(0, epoll.run(context) - queueEvents);
     }
 
     public Engine.Watch watch(int fileDescriptor, Runnable onReadable) throws IOException {
         try {
-            Watch watch = new Watch(epoll.register(new Handle(new FileDescriptor(fileDescriptor), onReadable)));
+            Watch watch = new Watch(epoll.register(new QueueHandle(new FileDescriptor(fileDescriptor), onReadable)));
             watch.setMuted(false);
             return watch;
         } catch (Exception e) {
@@ -74,7 +89,7 @@ public final class EpollDelegate {
         return epoll.register(handle);
     }
 
-    /** Tells whether an epoll channel has ever been here. */
+    /** Tells whether an epoll channel has ever been registered with this loop. */
     boolean hasChannels() {
         return hasChannels;
     }
@@ -83,7 +98,7 @@ public final class EpollDelegate {
         return epoll.isCompatible(handleType);
     }
 
-    /** For any other thread. */
+    /** Ends the loop's spin or sleep. Threads other than the loop's call this. */
     public void wakeUp() {
         if (!woken) {
             woken = true;
@@ -95,7 +110,7 @@ public final class EpollDelegate {
         return woken;
     }
 
-    /** The loop is returning to its tasks, which is all that a wake-up asks for. */
+    /** Clears a pending wake-up. Call this as the loop returns to its tasks, which is what the wake-up asked for. */
     void clearWakeUp() {
         if (woken) {
             woken = false;
@@ -118,7 +133,7 @@ public final class EpollDelegate {
     private record Watch(IoRegistration registration) implements Engine.Watch {
         @Override
         public void setMuted(boolean muted) {
-            // Given no events at all, Netty would take the descriptor out of its set.
+            // Muting asks for errors only. Given no events at all, Netty would remove the descriptor from epoll.
             registration.submit(muted ? EpollIoOps.EPOLLERR : EpollIoOps.EPOLLIN);
         }
 
@@ -128,11 +143,11 @@ public final class EpollDelegate {
         }
     }
 
-    private final class Handle implements EpollIoHandle {
+    private final class QueueHandle implements EpollIoHandle {
         private final FileDescriptor descriptor;
         private final Runnable onReadable;
 
-        Handle(FileDescriptor descriptor, Runnable onReadable) {
+        QueueHandle(FileDescriptor descriptor, Runnable onReadable) {
             this.descriptor = descriptor;
             this.onReadable = onReadable;
         }
@@ -144,17 +159,20 @@ public final class EpollDelegate {
 
         @Override
         public void handle(IoRegistration registration, IoEvent event) {
-            ownEvents++;
+            queueEvents++;
             onReadable.run();
         }
 
         @Override
         public void close() {
-            // The descriptor is libfabric's.
+            // libfabric owns the descriptor, and closes it with its queue.
         }
     }
 
-    /** The loop's context as epoll is to see it. */
+    /**
+     * The loop's context as passed to Netty's epoll handler. It can forbid blocking, and can replace the loop's next
+     * deadline with an earlier one of the engine's.
+     */
     private final class Context implements IoHandlerContext {
         @Nullable
         IoHandlerContext loop;
@@ -170,13 +188,17 @@ public final class EpollDelegate {
 
         @Override
         public long delayNanos(long nowNanos) {
-            // To epoll's timer, a delay of 0 means none.
+            // A delay of 0 would disarm epoll's timer, so an overdue deadline becomes 1 ns.
             return hasOwnDeadline
                     ? Math.max(1, ownDeadlineNanos - nowNanos)
                     : requireNonNull(loop).delayNanos(nowNanos);
         }
 
-        /** Epoll only compares this with the last one, to see whether its timer needs setting. */
+        /**
+         * Returns a value that identifies the deadline. Netty's handler only compares it with the previous one, to see
+         * whether its timer needs setting, so the clock's origin does not matter. The low bit of our own deadline is
+         * cleared so that it can never equal {@code NO_DEADLINE}.
+         */
         @Override
         public long deadlineNanos() {
             return hasOwnDeadline

@@ -8,7 +8,7 @@ import java.util.concurrent.TimeUnit;
 
 /** The threads that make the calls which can block, so that no event loop does. They end when idle. */
 public final class HelperThreads {
-    /** Each dead address can hold a thread for 2 s; this many of them delay nobody else. */
+    /** A connect to a dead address can block a thread for 2 s. Up to this many can do so without delaying others. */
     private static final int MAX_THREADS = 64;
 
     public static final Executor EXECUTOR = newExecutor();

@@ -6,7 +6,8 @@ import java.util.concurrent.locks.LockSupport;
 
 /**
  * Decides when an event loop polls, spins and sleeps. Each {@link #run} gives the {@link Engine} a turn. If that finds
- * nothing, the loop spins for as long as the {@link SpinPolicy} allows, then arms its queues and sleeps in epoll.
+ * nothing, the loop spins for as long as the {@link SpinPolicy} allows, then arms its queues and sleeps in epoll. Only
+ * the loop's thread uses this.
  */
 public final class LoopDriver {
     private static final System.Logger LOGGER = System.getLogger(LoopDriver.class.getName());
@@ -28,8 +29,8 @@ public final class LoopDriver {
     private long lastEpollNanos = System.nanoTime();
     private long lastIdleCheckNanos = lastEpollNanos;
 
-    /** Set by any activity, and cleared by a spin that finds nothing. Only a loop that expects more spins. */
-    private boolean expectsMore;
+    /** Set by any activity, and cleared by a spin that finds nothing. The loop spins only while this is set. */
+    private boolean recentlyActive;
 
     private boolean shuttingDown;
 
@@ -45,7 +46,7 @@ public final class LoopDriver {
         try {
             return pollSpinOrSleep(context);
         } catch (RuntimeException e) {
-            // The exception would end the loop with all its channels. The pause keeps a lasting fault from filling the
+            // Rethrowing would end the loop and all its channels. The pause keeps a lasting fault from flooding the
             // log.
             LOGGER.log(System.Logger.Level.WARNING, "Unexpected exception in the event loop", e);
             LockSupport.parkNanos(TimeUnit.SECONDS.toNanos(1));
@@ -57,24 +58,29 @@ public final class LoopDriver {
         if (shuttingDown) {
             engine.activateAll();
         }
-        expectsMore |= engine.hasPendingWork();
+        recentlyActive |= engine.hasPendingWork();
         long nowNanos = System.nanoTime();
         int work = poll(context, nowNanos);
-        if (work == 0 && expectsMore && engine.isPolling() && mayWait(context)) {
+        if (work == 0 && recentlyActive && engine.isPolling() && mayWait(context)) {
             work = spin(context, nowNanos);
         }
         if (work == 0 && mayWait(context) && engine.prepareToSleep()) {
             work = sleep(context);
         }
-        expectsMore |= work > 0;
+        recentlyActive |= work > 0;
         epoll.clearWakeUp();
         return work;
     }
 
+    /** Tells whether the loop may spin or sleep, because no dispatch, task or wake-up is waiting for it. */
     private boolean mayWait(IoHandlerContext context) {
         return !engine.hasPendingWork() && !epoll.isWoken() && context.canBlock();
     }
 
+    /**
+     * Takes a turn, and checks the descriptors without blocking if that is due. While queues are active, it is due at
+     * intervals. With none active, it is due unless the loop is about to sleep in epoll anyway.
+     */
     private int poll(IoHandlerContext context, long nowNanos) {
         int work = turn(context, nowNanos);
         long interval = epoll.hasChannels() ? EPOLL_INTERVAL_WITH_CHANNELS_NANOS : EPOLL_INTERVAL_NANOS;
@@ -103,7 +109,7 @@ public final class LoopDriver {
     private int spin(IoHandlerContext context, long startNanos) {
         long spinNanos = spinPolicy.nextSpinNanos(startNanos);
         for (long nowNanos = startNanos; nowNanos - startNanos < spinNanos; ) {
-            nowNanos = pause(startNanos);
+            nowNanos = maybeYield(startNanos);
             int work = poll(context, nowNanos);
             if (work > 0 || !mayWait(context)) {
                 spinPolicy.onHit();
@@ -113,13 +119,13 @@ public final class LoopDriver {
         if (spinNanos > 0) {
             spinPolicy.onMiss();
         }
-        expectsMore = false;
+        recentlyActive = false;
         return 0;
     }
 
     /** Offers the core to other threads between two polls, if the policy asks for that. Returns the time afterwards. */
     @SuppressWarnings("ThreadPriorityCheck") // Only speed depends on what the scheduler makes of the yield.
-    private long pause(long startNanos) {
+    private long maybeYield(long startNanos) {
         long nowNanos = System.nanoTime();
         if (!spinPolicy.shouldYield(startNanos, nowNanos)) {
             return nowNanos;
@@ -145,7 +151,10 @@ public final class LoopDriver {
         return work + turn(context, lastEpollNanos);
     }
 
-    /** Switches to polling every queue at short intervals, because Netty's epoll handler is about to drop its watches. */
+    /**
+     * Switches to polling every queue at short intervals, because Netty's epoll handler is about to stop watching their
+     * descriptors.
+     */
     public void beginShutdown() {
         shuttingDown = true;
     }

@@ -1,29 +1,35 @@
 package dev.nettyrdma.loop;
 
-/** Something that an {@link Engine} drives: a connection, a listener, a datagram port or a revocation. */
+/**
+ * Something that an {@link Engine} calls as part of its turns: a connection, a listener, a datagram port or an exposed
+ * region. All of these methods run on the loop's thread.
+ */
 public abstract class Participant {
-    // The engine's bookkeeping.
+    // Only the engine uses these: the index in its list of participants, and which calls have been requested.
     int position = -1;
     boolean dispatchQueued;
     boolean endTurnQueued;
 
-    /** Tells the owner that something has changed. This is the only place from which application code is called. */
+    /**
+     * Acts on the changes that polling has made, after {@link Engine#requestDispatch}. This is the only callback from
+     * which application code may be called.
+     */
     protected abstract void dispatch();
 
-    /** Sends what was held back for merging. */
+    /** Sends what was held back for merging during the turn, after {@link Engine#requestEndTurn}. */
     protected void endTurn() {}
 
-    /** Checks deadlines, and returns how soon that is wanted again. */
+    /** Checks deadlines, on each sweep. Returns the longest acceptable delay until the next call, in nanoseconds. */
     protected abstract long tick(long nowNanos);
 
-    /** Has the next turn read the queues that it keeps to itself. */
+    /** Has the next turn read the queues that this participant owns itself, as opposed to a shared resource's. */
     protected void activateQueues() {}
 
-    /** Starts to close in good order, if nobody has: the loop is about to end. */
+    /** Starts a graceful close, unless one is under way, because the loop is about to end. */
     protected void shutDown(long deadlineNanos) {
         terminate();
     }
 
-    /** Lets go of everything now: the loop is ending. */
+    /** Frees everything at once. The engine calls this when the loop ends, or if {@link #dispatch} has thrown. */
     protected abstract void terminate();
 }

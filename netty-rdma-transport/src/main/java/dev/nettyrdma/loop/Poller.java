@@ -8,13 +8,15 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A queue as its engine sees it: either active, and read on every turn, or armed, with its descriptor watched. Any
- * libfabric call that might touch an armed queue must be followed by {@link #activate}, because it can add entries
- * without signalling the descriptor.
+ * Reads one libfabric queue for an {@link Engine}, on the loop's thread. The queue is either <em>active</em>, and read
+ * on every turn, or <em>armed</em>, and left alone until its descriptor signals.
+ *
+ * <p>Any libfabric call that might touch an armed queue must be followed by {@link #activate}, because the call can add
+ * entries without signalling the descriptor.
  */
 public abstract class Poller {
-    /** A queue that stays busy for this many checks, with no sleep between, need not be watched. */
-    private static final int BUSY_CHECKS = 2;
+    /** A queue that this many calls of {@link #armIfIdle} find busy, without being armed in between, is muted. */
+    private static final int BUSY_CHECKS_BEFORE_MUTING = 2;
 
     private final Engine engine;
     private final @Nullable Queue queue;
@@ -23,23 +25,28 @@ public abstract class Poller {
     private boolean muted;
     private boolean started;
     private boolean active;
-    private boolean recentlyUseful;
+    private boolean busySinceLastCheck;
     private int busyChecks;
 
-    /** The list is the engine's list of the active queues of this kind. With no queue to watch, override {@link #tryArm}. */
+    /**
+     * Makes a poller, which does nothing until {@link #start}.
+     *
+     * @param queue the queue whose descriptor is watched, or null if there is none; then override {@link #tryArm}
+     * @param activeList the engine's list of the active queues of this kind
+     */
     protected Poller(Engine engine, @Nullable Queue queue, ActiveQueues activeList) {
         this.engine = engine;
         this.queue = queue;
         this.activeList = activeList;
     }
 
-    /** Reads a bounded number of entries and returns it. This changes state, but calls no application code. */
+    /** Reads a bounded batch of entries, and returns how many. This changes state, but calls no application code. */
     protected abstract int read() throws FabricException;
 
-    /** The queue is broken, and is read no more. */
+    /** Handles a failure to read or arm the queue. The poller has already been stopped. */
     protected abstract void onFailure(IOException error);
 
-    /** Sees to it that the next entry activates this. Returns false if the queue must be read first. */
+    /** Arranges for the next entry to activate this poller. Returns false if the queue must be read first. */
     protected boolean tryArm() throws FabricException {
         return requireNonNull(queue).arm();
     }
@@ -49,6 +56,7 @@ public abstract class Poller {
         engine.recheckTimer().schedule(this, nanos);
     }
 
+    /** Starts to watch and read the queue, unless that has been done. */
     public final void start() throws IOException {
         if (!started) {
             watch = queue == null ? null : engine.host().watch(queue.fileDescriptor(), this::activate);
@@ -65,7 +73,7 @@ public abstract class Poller {
         }
     }
 
-    /** Leaves the entries in the queue until the next {@link #start}. */
+    /** Stops watching and reading the queue. Its entries stay in it until the next {@link #start}. */
     public final void stop() {
         started = false;
         if (watch != null) {
@@ -78,10 +86,11 @@ public abstract class Poller {
         return started;
     }
 
+    /** Has every turn read the queue until it is armed again. This does nothing to a stopped poller. */
     public final void activate() {
         if (!active && started) {
             active = true;
-            recentlyUseful = true;
+            busySinceLastCheck = true;
             activeList.add(this);
         }
     }
@@ -92,7 +101,7 @@ public abstract class Poller {
         }
         try {
             int count = read();
-            recentlyUseful |= count > 0;
+            busySinceLastCheck |= count > 0;
             return count;
         } catch (FabricException e) {
             fail(e);
@@ -105,7 +114,10 @@ public abstract class Poller {
         return drain(Integer.MAX_VALUE);
     }
 
-    /** Reads until the queue is empty, or for so many reads: peers may be adding to it without end. */
+    /**
+     * Reads until the queue is empty, but at most {@code maxReads} batches, because peers may keep adding to it.
+     * Returns the number of entries.
+     */
     public final int drain(int maxReads) {
         activate();
         int total = 0;
@@ -119,7 +131,7 @@ public abstract class Poller {
         return total;
     }
 
-    /** Returns true if the queue is no longer active, and the caller must take it off the list. */
+    /** Tries to arm the queue. Returns true if it is no longer active, so that the caller must take it off the list. */
     final boolean arm() {
         try {
             setMuted(false);
@@ -134,10 +146,12 @@ public abstract class Poller {
 
     /** Like {@link #arm}, but only if the queue has had nothing since the last call. */
     final boolean armIfIdle() {
-        boolean idle = !recentlyUseful;
-        recentlyUseful = false;
-        if (!idle && ++busyChecks == BUSY_CHECKS) {
-            setMuted(true); // On tcp, each packet for a watched queue costs its sender a second wake-up.
+        boolean idle = !busySinceLastCheck;
+        busySinceLastCheck = false;
+        if (!idle && ++busyChecks == BUSY_CHECKS_BEFORE_MUTING) {
+            // A busy queue is polled anyway, and on tcp each packet for a watched queue costs its sender an extra
+            // wake-up.
+            setMuted(true);
         }
         return idle && arm();
     }

@@ -4,8 +4,9 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Wakes the queues that have no descriptor to sleep on. Such a queue asks to be read again after a while, for the events
- * that no peer can announce. One deadline serves them all, since an early read does no harm.
+ * Activates, after a delay, the queues that have no descriptor to sleep on. Peers wake such a queue for their messages,
+ * but it must be read again to notice what no peer can announce, such as room in a full queue. One deadline serves them
+ * all, since an early read does no harm. Only the loop's thread uses this.
  */
 final class RecheckTimer {
     private final List<Poller> waiting = new ArrayList<>();

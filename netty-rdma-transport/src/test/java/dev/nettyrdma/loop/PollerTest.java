@@ -36,7 +36,9 @@ class PollerTest {
         public void setInUse(boolean inUse) {}
     }
 
-    /** Watching anew takes the kernel milliseconds when thousands of sockets are behind the descriptor. */
+    /**
+     * Muting matters because adding a descriptor to epoll again takes milliseconds with thousands of sockets behind it.
+     */
     @Test
     void aBusyQueueIsMutedAndNeverWatchedAnew() throws Exception {
         Engine engine = new Engine(ImmediateEventExecutor.INSTANCE, new Host(), new Counters());

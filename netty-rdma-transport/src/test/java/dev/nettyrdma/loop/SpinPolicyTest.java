@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.api.Test;
 
-/** When a loop spins and yields, on a clock of the test's own. */
+/** Checks when a loop spins and yields, with times that the test supplies. */
 class SpinPolicyTest {
     private static final long MICROS = 1000;
 
