@@ -18,21 +18,22 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Knows which providers this machine has. Finding out blocks, so a helper thread does it and the answers are kept: a yes
- * for good, and a no for ten seconds, since a device may appear later. Any thread may call these methods.
+ * Finds out which providers this machine has, and caches the answers. A lookup blocks, so event loops call
+ * {@link #prepare}, which does it on a helper thread. A provider that was found is cached for good, and a missing one
+ * for ten seconds, since a device may appear later. Any thread may call these methods.
  */
 public final class Catalog {
-    private static final long ABSENCE_NANOS = TimeUnit.SECONDS.toNanos(10);
+    private static final long ABSENCE_CACHE_NANOS = TimeUnit.SECONDS.toNanos(10);
     private static final Map<FabricProvider, Entry> ENTRIES = new ConcurrentHashMap<>();
 
-    /** One answer: the provider's description, or else the reason why there is none. */
+    /** The result of one lookup: the provider's template, or else the reason why it is absent. */
     private record Entry(@Nullable Info template, String absence, long foundNanos) {
         static Entry absent(@Nullable String reason) {
             return new Entry(null, String.valueOf(reason), System.nanoTime());
         }
 
         boolean isCurrent() {
-            return template != null || System.nanoTime() - foundNanos < ABSENCE_NANOS;
+            return template != null || System.nanoTime() - foundNanos < ABSENCE_CACHE_NANOS;
         }
     }
 
@@ -52,7 +53,9 @@ public final class Catalog {
         return entry != null && entry.template != null;
     }
 
-    /** Returns the counter of the fallbacks from a provider that has just failed: it is either absent, or was refused. */
+    /**
+     * Returns the counter for a fallback from this provider: "absent" if this machine lacks it, otherwise "refused".
+     */
     public static Counter fallbackFrom(Provider provider) {
         return has(provider) ? Counter.FALLBACKS_REFUSED : Counter.FALLBACKS_ABSENT;
     }
@@ -70,7 +73,7 @@ public final class Catalog {
                 : CompletableFuture.runAsync(() -> unknown.forEach(Catalog::whyAbsent), HelperThreads.EXECUTOR);
     }
 
-    /** Returns why a provider cannot be used here, or null if it can. This blocks unless the answer is at hand. */
+    /** Returns why a provider cannot be used here, or null if it can. This blocks unless the answer is cached. */
     public static @Nullable String whyAbsent(FabricProvider provider) {
         if (!hasCurrentAnswer(provider)) {
             refresh(provider);
@@ -85,8 +88,8 @@ public final class Catalog {
     }
 
     /**
-     * Returns a description of the provider that is tied to no address, for the caller to adjust and close. It comes from
-     * the last answer, however old, so this does not block once {@link #prepare} is done.
+     * Returns a description of the provider that is tied to no address, for the caller to adjust and close. It comes
+     * from the last lookup, however old, so this does not block once {@link #prepare} is done.
      *
      * @throws IOException with the reason and the remedy, if the provider is not there
      */

@@ -10,12 +10,15 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** An RDMA device as the kernel describes it. */
+/** An RDMA device as the kernel describes it in {@code /sys/class/infiniband}. */
 public record Device(String name, List<Port> ports) {
     private static final Path SYSFS = Path.of("/sys/class/infiniband");
     private static final String UNKNOWN = "unknown";
 
-    /** A port, with its state ({@code ACTIVE}, {@code DOWN}) and link layer ({@code InfiniBand}, {@code Ethernet}). */
+    /**
+     * A port, with its state ({@code ACTIVE}, {@code DOWN}), its link layer ({@code InfiniBand}, {@code Ethernet}) and
+     * the names of its network interfaces.
+     */
     public record Port(String number, String state, String linkLayer, List<String> interfaces) {
         /** Returns the addresses that a peer could use, IPv4 first. */
         public List<InetAddress> addresses() {
@@ -48,7 +51,10 @@ public record Device(String name, List<Port> ports) {
                 interfacesOf(directory));
     }
 
-    /** A RoCE port names its interfaces, VLANs too, beside its GIDs. IPoIB's hang off the same PCI device. */
+    /**
+     * Returns the names of a port's network interfaces. A RoCE port lists them, VLANs included, in its GID table. For
+     * IPoIB they are the interfaces of the same PCI device.
+     */
     private static List<String> interfacesOf(Path port) {
         List<String> roce = list(port.resolve("gid_attrs/ndevs")).stream()
                 .map(Device::read)

@@ -5,10 +5,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** Words the problems of RDMA devices and their addresses, each with its remedy. */
+/** Supplies the error messages for problems with RDMA devices and their addresses, each with its remedy. */
 public final class DeviceDiagnosis {
     static final String LOOPBACK = "RDMA cannot use a loopback address; use the IP address of the RDMA interface";
 
+    /** The remedy for datagrams that cannot reach a peer over verbs. */
     public static final String GID_INDEX =
             "check that FI_VERBS_GID_IDX names a GID of the same RoCE version and network on both hosts";
 
@@ -28,7 +29,7 @@ public final class DeviceDiagnosis {
             return "every RDMA port is down; check the cable, 'ip link', and on InfiniBand the subnet manager";
         }
         return "libfabric cannot use " + devices.getFirst().name() + "; install its user-space driver"
-                + " (ibverbs-providers), and a libfabric built with verbs. " + Diagnosis.MORE;
+                + " (ibverbs-providers), and a libfabric built with verbs. " + Diagnosis.LOG_LEVEL_HINT;
     }
 
     public static String notOnDevice(InetAddress address) {

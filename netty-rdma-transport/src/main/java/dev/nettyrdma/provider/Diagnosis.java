@@ -23,11 +23,14 @@ import org.jspecify.annotations.Nullable;
 /** Turns libfabric's error codes into the exceptions that TCP would give, with a cause and a remedy. */
 public final class Diagnosis {
     /** The advice that is left when the cause is unknown. */
-    static final String MORE = "FI_LOG_LEVEL=info makes libfabric say more";
+    static final String LOG_LEVEL_HINT = "FI_LOG_LEVEL=info makes libfabric say more";
 
     private Diagnosis() {}
 
-    /** Narrows down {@code FI_ENODATA}, which stands for nearly everything, by asking for less. This blocks. */
+    /**
+     * Explains why libfabric found nothing for a provider. Its {@code FI_ENODATA} stands for nearly every cause, so
+     * this asks again by name alone, to tell a missing provider from one without suitable endpoints. This blocks.
+     */
     static String ofAbsence(FabricProvider provider) {
         try (Info hints = Info.hints(provider.fabricName())) {
             hints.resolve().close();
@@ -41,6 +44,7 @@ public final class Diagnosis {
         }
     }
 
+    /** Tells whether this value of {@code FI_PROVIDER} hides the provider. A leading {@code ^} makes it a deny list. */
     private static boolean isHidden(FabricProvider provider, String filter) {
         boolean excludes = filter.startsWith("^");
         return List.of(filter.substring(excludes ? 1 : 0).split("[,;]", -1)).stream()
@@ -53,7 +57,7 @@ public final class Diagnosis {
         return ofBind(error, () -> "no interface has that address");
     }
 
-    /** Explains a failed bind. The supplier has the words for an address that the provider does not know as its own. */
+    /** Explains a failed bind. The supplier gives the remedy for an address that is not one of the provider's own. */
     static IOException ofBind(FabricException error, Supplier<String> whyNotLocal) {
         String remedy = switch (error.errno()) {
             case ADDRESS_IN_USE -> "another listener has that port";
@@ -61,30 +65,30 @@ public final class Diagnosis {
             case NO_DEVICE, ADDRESS_NOT_AVAILABLE -> whyNotLocal.get();
             default -> remedy(error);
         };
-        return because(new BindException(error.getMessage() + "; " + remedy), error);
+        return withCause(new BindException(error.getMessage() + "; " + remedy), error);
     }
 
-    /** The data is what came with a refusal. */
+    /** Explains a failed connect. {@code data} is the private data of the peer's rejection, which may give a reason. */
     public static IOException ofConnect(FabricException error, FabricProvider provider, byte[] data) {
-        String said = error.getMessage() + "; ";
-        return because(
+        String prefix = error.getMessage() + "; ";
+        return withCause(
                 switch (error.errno()) {
                     case REFUSED -> {
                         String rejection = Rejection.describe(data);
                         yield new ConnectException("Connection refused: "
                                 + (rejection != null
                                         ? rejection
-                                        : said + "check that a netty-rdma server listens there on " + provider));
+                                        : prefix + "check that a netty-rdma server listens there on " + provider));
                     }
                     case UNREACHABLE, NO_DEVICE ->
                         new NoRouteToHostException(
-                                said + suspectBefore("check the route, and that the interface is up"));
-                    case TIMED_OUT -> new ConnectException(said + provider.timeoutAdvice());
+                                prefix + suspectBefore("check the route, and that the interface is up"));
+                    case TIMED_OUT -> new ConnectException(prefix + provider.timeoutAdvice());
                     case ADDRESS_IN_USE, ADDRESS_NOT_AVAILABLE, ACCESS_DENIED ->
-                        new BindException(said + "check the local address");
-                    case NO_MEMORY, NO_DESCRIPTORS -> new SocketException(said + remedy(error));
+                        new BindException(prefix + "check the local address");
+                    case NO_MEMORY, NO_DESCRIPTORS -> new SocketException(prefix + remedy(error));
                     default ->
-                        new ConnectException(said
+                        new ConnectException(prefix
                                 + suspectBefore(
                                         "the peer broke off the handshake; check that it is a netty-rdma server that lists "
                                                 + provider));
@@ -95,10 +99,10 @@ public final class Diagnosis {
     /** Explains the end of an established connection. */
     public static IOException ofBreak(FabricException error) {
         return switch (error.errno()) {
-            case DISCONNECTED -> because(reset(), error);
-            case NO_DEVICE -> because(new SocketException("Connection reset: the RDMA device was removed"), error);
+            case DISCONNECTED -> withCause(reset(), error);
+            case NO_DEVICE -> withCause(new SocketException("Connection reset: the RDMA device was removed"), error);
             default ->
-                because(
+                withCause(
                         new SocketException("Connection reset: " + error.getMessage()
                                 + "; check the peer's host and the path to it"),
                         error);
@@ -106,11 +110,12 @@ public final class Diagnosis {
     }
 
     public static IOException ofOversizedFrame(FabricException error) {
-        return because(new ProtocolException("the peer sent a frame too large for its slot"), error);
+        return withCause(new ProtocolException("the peer sent a frame too large for its slot"), error);
     }
 
+    /** Explains the end of a connection whose completion queue or event queue has failed. */
     public static IOException ofQueueFailure(IOException error) {
-        return because(
+        return withCause(
                 new SocketException(
                         "Connection reset: " + error.getMessage() + "; check the device and the kernel's log"),
                 error);
@@ -120,26 +125,32 @@ public final class Diagnosis {
         return new SocketException("Connection reset by peer");
     }
 
-    /** The cause is why the connection ended, or null if it ended well. */
+    /**
+     * Explains a one-sided operation that was cut short by the end of its connection.
+     *
+     * @param cause why the connection ended, or null if it closed cleanly
+     */
     public static IOException ofCutTransfer(@Nullable IOException cause) {
         return cause == null
                 ? new ClosedChannelException()
-                : because(
+                : withCause(
                         new SocketException(
                                 cause.getMessage()
                                         + ", during a one-sided operation. A key or a range that the owner refuses also does that"),
                         cause);
     }
 
+    /** Explains a failure to register a region for remote access. */
     public static IOException ofExposure(FabricException error) {
         String remedy = error.errno() == Errno.FAULT
                 ? "the kernel cannot pin this memory. Before Linux 6.2 it refuses a read-only mapping of a file, and from 6.5 a writable one, except on tmpfs. A private mapping always works"
                 : remedy(error);
-        return because(new SocketException(error.getMessage() + "; " + remedy), error);
+        return withCause(new SocketException(error.getMessage() + "; " + remedy), error);
     }
 
+    /** Explains a failure to open a libfabric object or to register memory. */
     public static IOException ofSetUp(FabricException error) {
-        return because(new SocketException(error.getMessage() + "; " + remedy(error)), error);
+        return withCause(new SocketException(error.getMessage() + "; " + remedy(error)), error);
     }
 
     private static String remedy(FabricException error) {
@@ -149,11 +160,14 @@ public final class Diagnosis {
                 suspectBefore("the kernel refused memory while this JVM had pinned "
                         + ByteSize.format(RegisteredMemory.get().pinned().used())
                         + "; raise the memlock limit (ulimit -l, LimitMEMLOCK=), or free some memory");
-            default -> suspectBefore(MORE);
+            default -> suspectBefore(LOG_LEVEL_HINT);
         };
     }
 
-    /** Returns an exception of the same kind with another message. */
+    /**
+     * Returns a connect's failure with another message. A {@link BindException} or {@link NoRouteToHostException} keeps
+     * its type, and anything else becomes a {@link ConnectException}.
+     */
     public static IOException reworded(IOException original, String message) {
         IOException reworded;
         if (original instanceof BindException) {
@@ -163,10 +177,10 @@ public final class Diagnosis {
         } else {
             reworded = new ConnectException(message);
         }
-        return because(reworded, original);
+        return withCause(reworded, original);
     }
 
-    private static IOException because(IOException exception, Throwable cause) {
+    private static IOException withCause(IOException exception, Throwable cause) {
         exception.initCause(cause);
         return exception;
     }

@@ -12,6 +12,6 @@ final class EfaProvider extends RdmProvider {
 
     @Override
     String whyMissing() {
-        return "this machine has no EFA device, or this libfabric was built without efa. " + Diagnosis.MORE;
+        return "this machine has no EFA device, or this libfabric was built without efa. " + Diagnosis.LOG_LEVEL_HINT;
     }
 }

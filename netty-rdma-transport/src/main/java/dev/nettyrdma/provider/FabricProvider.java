@@ -5,7 +5,10 @@ import dev.nettyrdma.stream.Geometry;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** A provider of libfabric's. It says how to ask libfabric for it, which sizes suit it, and why it may be missing. */
+/**
+ * A provider that libfabric implements. It says how to ask libfabric for it, which sizes suit it, and why it may be
+ * missing.
+ */
 public abstract sealed class FabricProvider extends Provider permits MsgProvider, RdmProvider {
     private final String fabricName;
     private final Geometry geometry;
@@ -40,7 +43,9 @@ public abstract sealed class FabricProvider extends Provider permits MsgProvider
         return inPlaceThreshold;
     }
 
-    /** Returns the provider that listens and connects on behalf of this one, which is itself if it has connections. */
+    /**
+     * Returns the provider that listens and connects for this one. A provider with connected endpoints returns itself.
+     */
     public abstract MsgProvider connectsOver();
 
     /** Tells whether this provider runs on a verbs device, and so needs the address of an RDMA interface. */
@@ -54,14 +59,14 @@ public abstract sealed class FabricProvider extends Provider permits MsgProvider
     }
 
     /**
-     * Asks libfabric for a description of this provider that is tied to no address, and does any set-up that the process
-     * needs once. This blocks, and the {@link Catalog} keeps the result.
+     * Asks libfabric for a description of this provider that is tied to no address, and does any set-up that the
+     * process needs once. This blocks, and the {@link Catalog} keeps the result.
      */
     abstract Info discover() throws IOException;
 
     /** Explains, with a remedy, why libfabric does not list this provider at all. */
     String whyMissing() {
-        return "this libfabric was built without it. " + Diagnosis.MORE;
+        return "this libfabric was built without it. " + Diagnosis.LOG_LEVEL_HINT;
     }
 
     /** Explains, with a remedy, why libfabric lists this provider but has no endpoint of the kind that we need. */

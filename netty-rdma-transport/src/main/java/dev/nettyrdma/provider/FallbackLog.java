@@ -6,7 +6,10 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Warns, once for each kind, that a provider further down the list was used, and says why the better ones were not. */
+/**
+ * Warns that a provider further down the user's list was used, and says why the preferred ones were not. Each distinct
+ * fallback is logged once for the whole process. Any thread may call this.
+ */
 public final class FallbackLog {
     private static final System.Logger LOGGER = System.getLogger(FallbackLog.class.getName());
 
@@ -14,7 +17,13 @@ public final class FallbackLog {
 
     private FallbackLog() {}
 
-    /** The kind is something like "Connecting"; the address is left out of what makes a report a repeat. */
+    /**
+     * Logs a fallback, unless one with the same kind and providers has been logged, for whatever address.
+     *
+     * @param kind the start of the message, such as "Connected to" or "Listening on"
+     * @param used the provider or providers that were used
+     * @param failed the providers that were passed over, each with its error
+     */
     public static void report(
             String kind, InetSocketAddress address, Object used, Map<Provider, ? extends Exception> failed) {
         if (REPORTED.add(kind + used + failed.keySet())) {

@@ -52,7 +52,9 @@ public abstract non-sealed class MsgProvider extends FabricProvider {
         return endpoint.domainName();
     }
 
-    /** Tells whether reading the event queue can add entries to a completion queue without signalling its descriptor. */
+    /**
+     * Tells whether reading the event queue can add completions without signalling the completion queue's descriptor.
+     */
     public boolean eventReadsMoveData() {
         return false;
     }
@@ -70,12 +72,15 @@ public abstract non-sealed class MsgProvider extends FabricProvider {
         return Diagnosis.ofBind(error);
     }
 
-    /** Tells whether a connection request names the address that the client dialled, and not only the listener's own. */
+    /** Tells whether a connection request reports the address that the client dialled, rather than the listener's. */
     public boolean requestsNameLocalAddress() {
         return true;
     }
 
-    /** Tells whether a listener accepts kernel sockets and then waits, without a limit, for each to make its request. */
+    /**
+     * Tells whether a listener accepts kernel sockets and then waits, with no timeout, for each to send its connection
+     * request. If so, the transport must itself limit those unfinished handshakes.
+     */
     public boolean waitsOnAcceptedSockets() {
         return false;
     }

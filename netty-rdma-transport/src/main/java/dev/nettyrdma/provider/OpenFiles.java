@@ -4,16 +4,21 @@ import dev.nettyrdma.fabric.SpareDescriptors;
 import java.io.IOException;
 import java.net.SocketException;
 
-/** Refuses what needs more file descriptors than are left, and words the errors that come from a lack of them. */
+/**
+ * Guards against running out of file descriptors, and adds the remedy to errors that a lack of them may have caused.
+ */
 public final class OpenFiles {
     private OpenFiles() {}
 
-    /** Makes something that takes descriptors. */
+    /** Opens something that uses file descriptors. */
     public interface Opener<T> {
         T open() throws IOException;
     }
 
-    /** Makes a plain socket of Java's, or of Netty's, whose constructors throw an unchecked exception. */
+    /**
+     * Opens a JDK or Netty socket, and turns any failure into a {@link SocketException}, with the remedy if descriptors
+     * are scarce. That includes the unchecked exceptions that Netty's constructors throw.
+     */
     public static <S> S socket(Opener<S> opener) throws SocketException {
         try {
             return opener.open();
@@ -23,8 +28,11 @@ public final class OpenFiles {
         }
     }
 
-    /** For a provider that does not survive running out. The lock keeps loops from counting on the same descriptors. */
-    static synchronized <T> T withSpare(Opener<T> opener) throws IOException {
+    /**
+     * Runs the opener only if enough descriptors are free, for a provider that crashes when it runs out. The method is
+     * synchronized so that two loops cannot both count on the same free descriptors.
+     */
+    static synchronized <T> T openIfSpare(Opener<T> opener) throws IOException {
         requireSpare();
         return opener.open();
     }
@@ -36,8 +44,8 @@ public final class OpenFiles {
     }
 
     /**
-     * Puts this remedy before another if it may be the true one. Providers report a lack of descriptors as one of memory,
-     * as a missing device, or as an I/O error.
+     * Returns the given remedy, preceded by advice on file descriptors if few are left. Providers report a lack of
+     * descriptors as a lack of memory, a missing device or an I/O error, so their error code cannot be relied on.
      */
     public static String suspectBefore(String otherRemedy) {
         return SpareDescriptors.areScarce() ? SpareDescriptors.SCARCE + ". Otherwise: " + otherRemedy : otherRemedy;

@@ -1,11 +1,11 @@
 package dev.nettyrdma.provider;
 
 /**
- * Something that can carry a connection, such as {@code verbs} or {@code shm}. Each provider is one class in this package
- * and one entry in {@link Providers}.
+ * Something that can carry a connection, such as {@code verbs} or {@code shm}. Each provider is one class in this
+ * package and one entry in {@link Providers}. Instances are immutable, and all threads share them.
  *
- * <p>Other packages never ask which provider they have. They ask for its kind, which is one of the subclasses below, and
- * for the traits and hooks that the kind declares:
+ * <p>Other packages do not ask which provider they have. They ask for its kind, which is one of the subclasses below,
+ * and for the traits and hooks that the kind declares:
  *
  * <ul>
  *   <li>a {@link MsgProvider} gives each connection a connected endpoint of its own;
@@ -26,8 +26,8 @@ public abstract sealed class Provider permits FabricProvider, SocketProvider {
     }
 
     /**
-     * Tells whether this provider's listeners take their ports from the kernel's TCP port space. Such providers are bound
-     * first, because that space is the crowded one.
+     * Tells whether this provider's listeners take their ports from the kernel's TCP port space. A server needs the
+     * same port on all its providers, and binds these first because a TCP port is the most likely to be taken.
      */
     public boolean usesTcpPorts() {
         return true;

@@ -6,8 +6,7 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lists every {@link Provider}, and parses the lists that users write. To add a provider, write its class and add it to
- * {@link #ALL}. The settings, the statistics and the meters all follow from that list.
+ * Lists every {@link Provider}, and parses the lists that users write. The package's documentation says how to add one.
  */
 public final class Providers {
     public static final MsgProvider VERBS = new VerbsProvider();

@@ -7,22 +7,25 @@ import dev.nettyrdma.fabric.TaggedQueue;
 import java.io.IOException;
 
 /**
- * What a provider must do around the life of one reliable-datagram endpoint to keep it from crashing, stalling or
- * leaking. The {@code rdm} package calls these on the endpoint's loop. By default they do nothing.
+ * Workarounds that keep one reliable-datagram endpoint from crashing, stalling or leaking. The {@code rdm} package
+ * calls them on the endpoint's loop, at fixed points in the endpoint's life. By default they do nothing.
  */
 public interface RdmHooks {
     /** The hooks of a provider that needs none. */
     RdmHooks NONE = new RdmHooks() {};
 
     /**
-     * Returns the largest message that may be injected, which is to send it with no completion. Over a network that is
-     * none, because such a send can fail later and nobody would be told.
+     * Returns the size of the largest message that may be injected, that is, sent without a completion. Over a network
+     * this is 0, so that only empty messages are, because such a send can fail later and the failure would not be
+     * reported.
      */
     default int injectSize(Info info) {
         return 0;
     }
 
-    /** Tells whether an endpoint that failed to start must be left open, with all that it is bound to. */
+    /**
+     * Tells whether an endpoint that failed to start is unsafe to close. It is then leaked, with its queues and domain.
+     */
     default boolean mustAbandonAfter(FabricException startError) {
         return false;
     }
@@ -30,7 +33,7 @@ public interface RdmHooks {
     /** Finishes the set-up of an endpoint that has started, before it is used. */
     default void afterStart(Info info, TaggedEndpoint endpoint, TaggedQueue queue) throws IOException {}
 
-    /** Refuses a new peer for which resources are lacking, at a point where the peer can still be told why. */
+    /** Fails if the resources for a new peer are lacking. A server calls this while a rejection can still say why. */
     default void checkRoomForNewPeer() throws IOException {}
 
     /** Prepares for a peer that is about to be inserted in the address vector. */
@@ -45,8 +48,8 @@ public interface RdmHooks {
     }
 
     /**
-     * Takes note of a connection's close, and tells whether the provider may have lost the buffers that it receives into.
-     * If so, new connections get a new endpoint.
+     * Records a connection's close, and tells whether the provider may have lost its internal receive buffers. If so,
+     * new connections get a new endpoint.
      *
      * @param peerHasLeft whether this was the last connection of a peer that had sent messages
      * @param unanswered whether its control connection came up, but the peer's first message never arrived
@@ -55,12 +58,15 @@ public interface RdmHooks {
         return false;
     }
 
-    /** Prepares the close of an endpoint that has itself as a peer, at this address. */
+    /**
+     * Prepares to close an endpoint that is in its own address vector, and so may have messages to itself in flight.
+     */
     default void beforeCloseWithSelf(TaggedEndpoint endpoint, TaggedQueue queue, long ownAddress) {}
 
     /**
-     * Has the endpoint's libfabric objects closed, now or as soon as that is safe, and frees what the hooks hold. This
-     * also follows a set-up that has failed at any step.
+     * Frees what the hooks hold, and runs {@code closeObjects} to close the endpoint's libfabric objects. That may
+     * happen later and on another thread, if it is not yet safe. This is also called after a set-up that failed at any
+     * step.
      */
     default void close(Runnable closeObjects) {
         closeObjects.run();

@@ -6,11 +6,11 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A provider that has only reliable-datagram endpoints ({@code FI_EP_RDM}), which know no connections. The connections of
- * a loop share one endpoint, and each is set up and watched through a control connection on {@code tcp}.
+ * A provider that has only reliable-datagram endpoints ({@code FI_EP_RDM}), which are connectionless. The connections
+ * of a loop share one endpoint, and each is set up and monitored through a control connection on {@code tcp}.
  *
- * <p>The defaults below describe a provider with no quirks. Quirks that need state for each endpoint go in {@link
- * RdmHooks}.
+ * <p>The defaults below describe a provider with no quirks. Quirks that need state for each endpoint go in
+ * {@link RdmHooks}.
  */
 public abstract non-sealed class RdmProvider extends FabricProvider {
     private final int offerCode;
@@ -23,8 +23,8 @@ public abstract non-sealed class RdmProvider extends FabricProvider {
     /**
      * Describes a provider.
      *
-     * @param offerCode the byte that names this provider on the wire. It is listed in {@code docs/protocol.md}, and never
-     *     changes or passes to another provider
+     * @param offerCode the byte that names this provider on the wire. It is listed in {@code docs/protocol.md}, and
+     *     must never change or be reused for another provider
      * @param frameSize the largest message that the provider sends eagerly, without a rendezvous with the receiver
      */
     RdmProvider(String name, String fabricName, int offerCode, int frameSize, int inPlaceThreshold) {
@@ -49,7 +49,10 @@ public abstract non-sealed class RdmProvider extends FabricProvider {
         }
     }
 
-    /** Calls the opener with new hooks for one endpoint. It may first adjust the endpoint's description, or refuse. */
+    /**
+     * Opens one endpoint, by calling the opener with the hooks for it. An override may first adjust the endpoint's
+     * description, or refuse by throwing.
+     */
     public <T> T openEndpoint(Info info, EndpointOpener<T> opener) throws IOException {
         return opener.open(RdmHooks.NONE);
     }
@@ -64,7 +67,7 @@ public abstract non-sealed class RdmProvider extends FabricProvider {
         return null;
     }
 
-    /** Tells whether the sender that comes with a received message can be believed. */
+    /** Tells whether the source address in a receive completion reliably identifies the sender. */
     public boolean reportsTrueSender() {
         return true;
     }
@@ -76,6 +79,6 @@ public abstract non-sealed class RdmProvider extends FabricProvider {
 
     @Override
     final String whyNoEndpoints() {
-        return "it offers no ordered, tagged endpoints here. " + Diagnosis.MORE;
+        return "it offers no ordered, tagged endpoints here. " + Diagnosis.LOG_LEVEL_HINT;
     }
 }

@@ -13,7 +13,10 @@ import org.jspecify.annotations.Nullable;
 public final class Routes {
     private Routes() {}
 
-    /** Asks the kernel's routing table. Connecting a datagram socket sends nothing. */
+    /**
+     * Returns the local address that the kernel's routing table chooses for a destination. It finds out by connecting a
+     * UDP socket, which sends nothing.
+     */
     public static InetAddress sourceFor(InetSocketAddress remote) throws IOException {
         try (DatagramChannel socket = OpenFiles.socket(DatagramChannel::open)) {
             try {
@@ -26,8 +29,8 @@ public final class Routes {
     }
 
     /**
-     * Returns the address to try binding first, if there is one. As with Java's sockets, a wildcard takes both IP versions
-     * where the kernel has both.
+     * Returns the IPv6 wildcard address to try binding first, or null to bind only the requested address. As with
+     * Java's sockets, a wildcard accepts both IP versions where the kernel has both.
      */
     public static @Nullable InetSocketAddress dualStack(InetSocketAddress requested) {
         return requested.getAddress().isAnyLocalAddress() && !Boolean.getBoolean("java.net.preferIPv4Stack")
@@ -35,7 +38,10 @@ public final class Routes {
                 : null;
     }
 
-    /** A wildcard serves either IP version, as it does on a dual-stack socket. */
+    /**
+     * Returns the local address in the IP version of the remote one. A wildcard is converted, since it serves either
+     * version on a dual-stack socket. Any other address must already match.
+     */
     static InetSocketAddress inFamilyOf(InetSocketAddress remote, InetSocketAddress local) throws IOException {
         if (local.getAddress().isAnyLocalAddress()) {
             byte[] wildcard = new byte[remote.getAddress().getAddress().length];

@@ -15,18 +15,23 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /** Keeps one rxm endpoint out of the states in which the provider crashes or stalls. */
 final class RxmHooks implements RdmHooks {
-    /** A pool of send buffers, one of receive buffers, and a completion queue. Without the first, sends wait for ever. */
+    /**
+     * What rxm pins for one endpoint: a pool of send buffers, a pool of receive buffers and a completion queue. If it
+     * cannot pin the send buffers, its sends wait for ever instead of failing, so the room is checked in advance.
+     */
     private static final long PINNED_BYTES = 36L << 20;
 
+    /** After leaking this many endpoints that failed to start, the process opens no more. */
     private static final int MAX_ABANDONED = 4;
+
     private static final long FENCE_NANOS = TimeUnit.SECONDS.toNanos(1);
     private static final AtomicInteger ABANDONED = new AtomicInteger();
 
     private final Budget pinned = RegisteredMemory.get().pinned();
-    private boolean released;
+    private boolean refunded;
     private boolean anyPeerHasLeft;
 
-    /** Counts what the endpoint will pin, until {@link #close}. */
+    /** Charges what the endpoint will pin to the budget of pinned memory. {@link #close} refunds it. */
     RxmHooks() throws SocketException {
         if (ABANDONED.get() >= MAX_ABANDONED) {
             throw new SocketException("rxm failed to start " + MAX_ABANDONED + " endpoints, which libfabric "
@@ -39,8 +44,8 @@ final class RxmHooks implements RdmHooks {
     }
 
     /**
-     * Tells whether an endpoint that failed to start must be left open, with all that it is bound to. 2.6 has freed part of
-     * it by then, and would free that again. The two errors that are let through come before that point.
+     * Avoids a double free in libfabric 2.6, which frees part of an endpoint that fails to start, and would free it
+     * again on close. The two excepted errors occur before that point, so the endpoint can still be closed.
      */
     @Override
     public boolean mustAbandonAfter(FabricException error) {
@@ -52,8 +57,9 @@ final class RxmHooks implements RdmHooks {
     }
 
     /**
-     * Follows a link's close, and tells whether the endpoint may have run out of receives. An adapter can drop a departed
-     * peer's unread messages, and rxm never replaces their buffers. The sign is a connect whose first message never comes.
+     * Guesses whether rxm has run out of receive buffers. An adapter can drop a departed peer's unread messages, and
+     * rxm never replaces their buffers. The symptom is a connection whose first message never arrives, after some peer
+     * has left.
      */
     @Override
     public boolean mayHaveLostReceiveBuffers(boolean peerHasLeft, boolean unanswered) {
@@ -63,8 +69,8 @@ final class RxmHooks implements RdmHooks {
     }
 
     /**
-     * Precedes the close of an endpoint that has sent to itself: rxm crashes if such a message lands in the middle of the
-     * close. Sends finish in order, so one more is sent and awaited. All that finishes meanwhile is dropped.
+     * Waits for the endpoint's messages to itself, because rxm crashes if one arrives in the middle of the close. Sends
+     * complete in order, so this sends one more and waits up to a second for it. Other completions are discarded.
      */
     @Override
     public void beforeCloseWithSelf(TaggedEndpoint endpoint, TaggedQueue queue, long ownAddress) {
@@ -76,19 +82,20 @@ final class RxmHooks implements RdmHooks {
                 queue.read(fence);
             }
         } catch (FabricException e) {
-            // A broken endpoint delivers nothing.
+            // A broken endpoint delivers nothing, so there is nothing to wait for.
         }
     }
 
     @Override
     public void close(Runnable closeObjects) {
         closeObjects.run();
-        if (!released) {
-            released = true;
+        if (!refunded) {
+            refunded = true;
             pinned.refund(PINNED_BYTES);
         }
     }
 
+    /** Watches for the completion of the last send, and ignores all others. */
     private static final class Fence implements TaggedQueue.Handler {
         static final long CONTEXT = -1;
 

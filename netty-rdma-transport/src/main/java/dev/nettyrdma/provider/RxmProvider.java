@@ -8,7 +8,7 @@ import java.io.IOException;
 final class RxmProvider extends RdmProvider {
     private static final int OFFER_CODE = 3;
 
-    /** For a larger message, rxm gives the peer a key to the sender's memory. {@link Library} fixes this size. */
+    /** For a larger message, rxm gives the peer a key to the sender's memory. {@link Library} sets rxm to this size. */
     private static final int FRAME_SIZE = 16 << 10;
 
     private static final int IN_PLACE_THRESHOLD = 2 << 10;
@@ -22,7 +22,7 @@ final class RxmProvider extends RdmProvider {
         return opener.open(new RxmHooks());
     }
 
-    /** The source is the sender's own claim, and can be another peer's once the sender has gone. */
+    /** Returns false: the source is the sender's own claim, and can name another peer once the sender has gone. */
     @Override
     public boolean reportsTrueSender() {
         return false;

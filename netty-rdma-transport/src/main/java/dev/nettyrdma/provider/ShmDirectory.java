@@ -18,18 +18,19 @@ import java.util.HexFormat;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Names, checks and tidies the files in {@code /dev/shm}, of which each {@code shm} endpoint has one. */
+/** Names, checks and cleans up the files in {@code /dev/shm}. Each {@code shm} endpoint has one. */
 final class ShmDirectory {
     private static final Path DIRECTORY = Path.of("/dev/shm");
     private static final String PREFIX = "netty-rdma-";
     private static final Pattern NAME = Pattern.compile(PREFIX + "[0-9a-f]{32}\\x00");
     private static final long FILE_BYTES = 16 << 20;
-    /** Between its creation and its owner's lock, a file looks ownerless. */
+
+    /** Younger files are never deleted as stale, because a new file looks ownerless until its owner has locked it. */
     private static final Duration STALE_AGE = Duration.ofMinutes(1);
 
     private ShmDirectory() {}
 
-    /** Deletes what killed processes have left. */
+    /** Deletes the files that killed processes have left behind. */
     static void deleteStaleFiles() {
         try (DirectoryStream<Path> files = Files.newDirectoryStream(DIRECTORY, PREFIX + "*")) {
             for (Path path : files) {
@@ -46,7 +47,7 @@ final class ShmDirectory {
                 }
             }
         } catch (IOException | DirectoryIteratorException e) {
-            // The endpoint will say what is wrong with the directory.
+            // Opening an endpoint will report what is wrong with the directory.
         }
     }
 
@@ -56,18 +57,21 @@ final class ShmDirectory {
                 + HexFormat.of().toHexDigits(Secrets.next());
     }
 
-    /** Returns a name for an endpoint. Nobody can guess it, so a peer that can see its file shares this directory. */
+    /**
+     * Returns a name for a new endpoint, after checking that its file can be made. The name cannot be guessed, so a
+     * peer that finds a file of that name must share this directory.
+     */
     static String newName() throws IOException {
         // The file is sparse, and touching a page that there is no room for is a SIGBUS.
         if (DIRECTORY.toFile().getUsableSpace() < FILE_BYTES) {
             throw new SocketException(DIRECTORY + " has less than 16 MiB free; enlarge it (docker run --shm-size)");
         }
-        tryOutAFile();
+        checkFileCanBeMade();
         return randomName();
     }
 
-    /** libfabric 2.6 crashes if it cannot make an endpoint's file. */
-    private static void tryOutAFile() throws IOException {
+    /** Makes and deletes a trial file, because libfabric 2.6 crashes if it cannot make an endpoint's file. */
+    private static void checkFileCanBeMade() throws IOException {
         Path path = DIRECTORY.resolve(randomName());
         try (RandomAccessFile trial = new RandomAccessFile(path.toFile(), "rw")) {
             Files.delete(path);
@@ -86,7 +90,7 @@ final class ShmDirectory {
             return "the peer's shm file is not in this " + DIRECTORY;
         }
         try {
-            // Root could open the peer's file, but the peer could not open root's.
+            // Compare the owners, since access must work both ways: root can open a user's file, but not vice versa.
             return Files.getAttribute(pathOf(peerName), "unix:uid", LinkOption.NOFOLLOW_LINKS)
                             .equals(ShmFile.userId())
                     ? null
@@ -100,6 +104,7 @@ final class ShmDirectory {
         return Files.isRegularFile(pathOf(peerName), LinkOption.NOFOLLOW_LINKS);
     }
 
+    /** Returns the file of an endpoint whose name, as libfabric gives it, ends in a NUL. */
     static Path pathOf(byte[] peerName) {
         return DIRECTORY.resolve(new String(peerName, 0, peerName.length - 1, US_ASCII));
     }

@@ -23,35 +23,43 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Looks after the files that one {@code shm} endpoint uses, its own and its peers', and works around the provider's
- * faults. A peer can die at any moment and leave a file or a taken lock behind, which libfabric does not clean up.
+ * Manages the files that one {@code shm} endpoint uses, its own and its peers', and works around the provider's faults.
+ * A peer can die at any moment and leave a file or a held lock behind, which libfabric does not clean up.
+ *
+ * <p>The hooks run on the endpoint's loop, and the periodic check for dead peers on a helper thread. The endpoint is
+ * reference counted, so its final close can happen on that thread or on a peer's loop.
  */
 final class ShmHooks implements RdmHooks {
-    private static final Executor LATER =
+    private static final Executor DELAYED_HELPER =
             CompletableFuture.delayedExecutor(200, TimeUnit.MILLISECONDS, HelperThreads.EXECUTOR);
 
-    /** This process's endpoints by name. Its lock also guards {@link #exiting}, and each endpoint's holders. */
-    private static final Map<String, ShmHooks> OWN = new HashMap<>();
+    /** This process's endpoints by name. Its lock also guards {@link #exiting} and each endpoint's reference count. */
+    private static final Map<String, ShmHooks> LOCAL_ENDPOINTS = new HashMap<>();
 
     private static boolean exiting;
 
     private final String name;
 
-    /** The peers in this process. Such a peer's memory is used through its owner's mapping, which must stay open. */
-    private final List<ShmHooks> held = new ArrayList<>();
+    /**
+     * The peers in this process, to each of which this endpoint holds a reference. libfabric reaches such a peer's
+     * memory through the peer's own mapping, which must therefore stay open.
+     */
+    private final List<ShmHooks> localPeers = new ArrayList<>();
 
-    /** The files of the peers in other processes, which a helper thread checks for signs of death. */
-    private final List<ShmFile> watched = new CopyOnWriteArrayList<>();
+    /** The files of the peers in other processes, which {@link #checkPeers} examines to find those that have died. */
+    private final List<ShmFile> remotePeerFiles = new CopyOnWriteArrayList<>();
 
     /** The endpoint's own file, once libfabric has made it. */
     private @Nullable ShmFile file;
 
     private @Nullable Runnable closeObjects;
 
-    /** Counts the owner, each peer in this process, and the watcher. The last to let go closes the endpoint. */
-    private int holders = 1;
+    /**
+     * Counts the owner, each peer in this process, and a scheduled check. The last to release it closes the endpoint.
+     */
+    private int references = 1;
 
-    private boolean watching;
+    private boolean checkScheduled;
     private volatile boolean closed;
 
     ShmHooks(String name) {
@@ -68,9 +76,9 @@ final class ShmHooks implements RdmHooks {
     }
 
     private static void deleteOwnFiles() {
-        synchronized (OWN) {
+        synchronized (LOCAL_ENDPOINTS) {
             exiting = true;
-            OWN.values().forEach(own -> requireNonNull(own.file).delete());
+            LOCAL_ENDPOINTS.values().forEach(own -> requireNonNull(own.file).delete());
         }
     }
 
@@ -80,25 +88,26 @@ final class ShmHooks implements RdmHooks {
         return info.injectSize();
     }
 
-    /** Locks the file that libfabric has just made, which shows other processes that its owner lives. */
+    /** Locks the file that libfabric has just made, which shows other processes that its owner is alive. */
     @Override
     public void afterStart(Info info, TaggedEndpoint endpoint, TaggedQueue queue) throws IOException {
         if (Library.isVersion1()) {
             primeReceives(endpoint, queue, info.receiveDepth());
         }
-        synchronized (OWN) {
+        synchronized (LOCAL_ENDPOINTS) {
             if (exiting) {
                 throw new IOException("the JVM is exiting");
             }
             file = ShmFile.open(ShmDirectory.pathOf(name));
             file.own();
-            OWN.put(name, this);
+            LOCAL_ENDPOINTS.put(name, this);
         }
     }
 
     /**
-     * Posts and cancels a receive in every entry of the receive queue. shm 1.17 matches a message that came before its
-     * receive by whatever mask its entry last held. A new entry's mask matches nothing, and the message would be lost.
+     * Posts and cancels a receive in every entry of the receive queue. shm 1.17 matches a message that arrived before
+     * its receive against whatever tag mask its entry last held. An unused entry's mask matches nothing, so the message
+     * would be lost.
      */
     private static void primeReceives(TaggedEndpoint endpoint, TaggedQueue queue, int entries) throws FabricException {
         for (int i = 0; i < entries; i++) {
@@ -110,33 +119,35 @@ final class ShmHooks implements RdmHooks {
         }
     }
 
-    /** shm opens a new peer's file, and does not report it well if it has no descriptor for that. */
+    /**
+     * Requires spare descriptors, because shm opens each new peer's file and does not report a failure to do so well.
+     */
     @Override
     public void checkRoomForNewPeer() throws SocketException {
         OpenFiles.requireSpare();
     }
 
-    /** Keeps a peer in this process open, or starts to watch one in another process. */
+    /** Keeps a peer in this process open, or starts to check periodically that one in another process is alive. */
     @Override
     public void beforeInsert(byte[] peerName) throws IOException {
         Path path = ShmDirectory.pathOf(peerName);
-        synchronized (OWN) {
-            ShmHooks local = OWN.get(path.getFileName().toString());
+        synchronized (LOCAL_ENDPOINTS) {
+            ShmHooks local = LOCAL_ENDPOINTS.get(path.getFileName().toString());
             if (local != null) {
-                local.holders++;
-                held.add(local);
+                local.references++;
+                localPeers.add(local);
                 return;
             }
-            watched.add(ShmFile.open(path));
-            if (!watching) {
-                watching = true;
-                holders++;
-                LATER.execute(this::watch);
+            remotePeerFiles.add(ShmFile.open(path));
+            if (!checkScheduled) {
+                checkScheduled = true;
+                references++;
+                DELAYED_HELPER.execute(this::checkPeers);
             }
         }
     }
 
-    /** shm 1.17 reports success even if the peer has just gone. */
+    /** Checks that the peer's file still exists, because shm 1.17 reports success even if the peer has just gone. */
     @Override
     public void afterInsert(byte[] peerName) throws SocketException {
         if (!ShmDirectory.exists(peerName)) {
@@ -144,15 +155,21 @@ final class ShmHooks implements RdmHooks {
         }
     }
 
-    /** shm introduces an endpoint to a peer only once, and 2.6 drops that if it has no descriptor at that moment. */
+    /**
+     * Returns true if the silent peer still exists. shm sends each peer its connection request only once, and on 2.6 a
+     * peer that has no free descriptor at that moment drops it, after which this endpoint can never reach that peer.
+     */
     @Override
     public boolean needsNewEndpointFor(byte[] silentPeerName) {
         return ShmDirectory.exists(silentPeerName);
     }
 
-    /** Tidies up after peers that have died. A helper thread does this, since the loop may be spinning on their lock. */
-    private void watch() {
-        for (ShmFile peer : List.copyOf(watched)) {
+    /**
+     * Cleans up after peers that have died, and schedules itself again while any are left to check. A helper thread
+     * runs this, because the loop may be stuck spinning on a lock that a dead peer held.
+     */
+    private void checkPeers() {
+        for (ShmFile peer : List.copyOf(remotePeerFiles)) {
             if (peer.isOwnerless()) {
                 peer.delete();
                 peer.freeAbandonedLock();
@@ -160,20 +177,20 @@ final class ShmHooks implements RdmHooks {
             } else if (!closed) {
                 continue;
             }
-            watched.remove(peer);
+            remotePeerFiles.remove(peer);
             peer.close();
         }
-        synchronized (OWN) {
-            watching = !watched.isEmpty();
-            if (watching) {
-                LATER.execute(this::watch);
+        synchronized (LOCAL_ENDPOINTS) {
+            checkScheduled = !remotePeerFiles.isEmpty();
+            if (checkScheduled) {
+                DELAYED_HELPER.execute(this::checkPeers);
             } else {
-                letGo();
+                release();
             }
         }
     }
 
-    /** Deletes the file at once, so that no new peer comes, and closes the endpoint when its last holder lets go. */
+    /** Deletes the file at once, so that no new peer can connect. The endpoint closes with its last reference. */
     @Override
     public void close(Runnable closeObjects) {
         if (file == null) {
@@ -182,16 +199,16 @@ final class ShmHooks implements RdmHooks {
         }
         closed = true;
         file.delete();
-        synchronized (OWN) {
+        synchronized (LOCAL_ENDPOINTS) {
             this.closeObjects = closeObjects;
-            held.forEach(ShmHooks::letGo);
-            letGo();
+            localPeers.forEach(ShmHooks::release);
+            release();
         }
     }
 
-    private void letGo() {
-        if (--holders == 0) {
-            OWN.remove(name);
+    private void release() {
+        if (--references == 0) {
+            LOCAL_ENDPOINTS.remove(name);
             requireNonNull(closeObjects).run();
             requireNonNull(file).close();
         }

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 final class ShmProvider extends RdmProvider {
     private static final int OFFER_CODE = 1;
 
-    /** A larger message would make every peer of the endpoint wait for the slowest. */
+    /** The largest eager message. A larger one would make every peer of the endpoint wait for the slowest. */
     private static final int FRAME_SIZE = 4 << 10;
 
     /** Every buffer is copied, because a copy into a frame that stays in the cache costs less than a completion. */
@@ -20,12 +20,15 @@ final class ShmProvider extends RdmProvider {
         super("shm", "shm", OFFER_CODE, FRAME_SIZE, IN_PLACE_THRESHOLD);
     }
 
-    /** Also protects the JVM's signal handlers, and arranges for this process's and dead processes' files to go. */
+    /**
+     * Also does the one-time set-up: it keeps shm from replacing the JVM's signal handlers, arranges for this process's
+     * files to be deleted at exit, and deletes those of dead processes.
+     */
     @Override
     Info discover() throws IOException {
         Info template = super.discover();
         try (Info info = template.copy()) {
-            OpenFiles.withSpare(() -> {
+            OpenFiles.openIfSpare(() -> {
                 ShmSignals.disarm(info.sourceName(ShmDirectory.newName()));
                 return info;
             });
@@ -38,10 +41,13 @@ final class ShmProvider extends RdmProvider {
         return template;
     }
 
-    /** libfabric 2.6 crashes if it runs out of descriptors while it makes the endpoint's file. */
+    /**
+     * Names the endpoint's file. It requires spare descriptors, because libfabric 2.6 crashes if it runs out of them
+     * while it makes that file.
+     */
     @Override
     public <T> T openEndpoint(Info info, EndpointOpener<T> opener) throws IOException {
-        return OpenFiles.withSpare(() -> {
+        return OpenFiles.openIfSpare(() -> {
             String name = ShmDirectory.newName();
             info.sourceName(name);
             return opener.open(new ShmHooks(name));
@@ -63,6 +69,6 @@ final class ShmProvider extends RdmProvider {
     @Override
     String whyMissing() {
         return "/dev/shm has less than 16 MiB free for each core (docker run --shm-size), or this libfabric was built without shm. "
-                + Diagnosis.MORE;
+                + Diagnosis.LOG_LEVEL_HINT;
     }
 }

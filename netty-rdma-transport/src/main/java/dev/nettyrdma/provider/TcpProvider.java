@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** libfabric's emulation over kernel TCP. It runs the same protocol as verbs on machines that have no RDMA device. */
 final class TcpProvider extends MsgProvider {
-    /** Each frame costs system calls here, and a larger slot pins no memory. */
+    /** Larger than on verbs, because each frame costs system calls here and a slot pins no memory. */
     private static final int LARGE_SLOT_PAYLOAD = 512 << 10;
 
     /** A send is a system call, so copying several buffers into one frame pays up to a larger size than on verbs. */
@@ -24,13 +24,13 @@ final class TcpProvider extends MsgProvider {
         return Catalog.template(this).source(source).destination(remote);
     }
 
-    /** Any domain serves any interface, so a loop needs only one. */
+    /** Returns one name for all endpoints: any tcp domain serves any interface, so a loop needs only one. */
     @Override
     public String domainName(Info endpoint) {
         return "";
     }
 
-    /** From 2.6, one progress engine serves both kinds of queue. */
+    /** Returns true, because from libfabric 2.6 one progress engine serves both event and completion queues. */
     @Override
     public boolean eventReadsMoveData() {
         return true;
@@ -48,6 +48,6 @@ final class TcpProvider extends MsgProvider {
 
     @Override
     String whyNoEndpoints() {
-        return "it offers no connected endpoints here; bring up a network interface. " + Diagnosis.MORE;
+        return "it offers no connected endpoints here; bring up a network interface. " + Diagnosis.LOG_LEVEL_HINT;
     }
 }

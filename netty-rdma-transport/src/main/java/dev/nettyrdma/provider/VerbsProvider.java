@@ -18,7 +18,7 @@ final class VerbsProvider extends MsgProvider {
         super("verbs", Geometry.DEFAULT, IN_PLACE_THRESHOLD);
     }
 
-    /** The RDMA connection manager has ports of its own, except on iWARP. */
+    /** Returns false, because the RDMA connection manager has a port space of its own, except on iWARP. */
     @Override
     public boolean usesTcpPorts() {
         return false;
@@ -46,7 +46,10 @@ final class VerbsProvider extends MsgProvider {
         }
     }
 
-    /** Up to 2 s: {@code fi_getinfo} looks at every device, and 1.17 resolves the route in {@code fi_endpoint}. */
+    /**
+     * Returns true. Connecting can block for up to 2 s, because {@code fi_getinfo} examines every device and libfabric
+     * 1.17 resolves the route in {@code fi_endpoint}.
+     */
     @Override
     public boolean blocksWhileConnecting() {
         return true;

@@ -1,6 +1,33 @@
 /**
- * Says which providers and devices there are, what each can do, and why one is unusable. All that differs between
- * providers is a trait or a hook here. To add one, start at {@link dev.nettyrdma.provider.Provider}.
+ * Describes each provider: whether this machine has it, what it can do, which quirks it has, and how to explain its
+ * failures. Other packages ask a provider for these facts, and do not test which one they have.
+ *
+ * <ul>
+ *   <li>A <em>provider</em> is something that can carry a connection: one of libfabric's, or plain kernel sockets.
+ *   <li>Its <em>kind</em> is the class that it extends: {@code MsgProvider} for connected endpoints, or
+ *       {@code RdmProvider} for reliable datagrams. The {@code msg} and {@code rdm} packages each serve one kind.
+ *   <li>A <em>trait</em> is a method that states a fact about a provider, such as whether connecting can block.
+ *   <li>A <em>hook</em> is a method that works around a quirk at a fixed point, such as before a peer is added.
+ *   <li>A <em>description</em> is libfabric's {@code fi_info}, and a <em>template</em> is one with no address in it.
+ *   <li>A <em>remedy</em> is the part of an error message that tells the user what to do.
+ * </ul>
+ *
+ * <p>To add a libfabric provider:
+ *
+ * <ol>
+ *   <li>Extend {@link dev.nettyrdma.provider.MsgProvider} or {@link dev.nettyrdma.provider.RdmProvider}. Pass its names
+ *       and sizes to the constructor, and override the traits in which it differs from the defaults.
+ *       {@code EfaProvider} is the smallest example. The provider must satisfy the hints of its kind, which are in
+ *       {@code Info.connected} and {@code Info.reliableDatagrams}.
+ *   <li>For an {@code RdmProvider}, take an unused offer code and list it in {@code docs/protocol.md}. If its endpoints
+ *       need workarounds, implement {@link dev.nettyrdma.provider.RdmHooks} and pass them on in {@code openEndpoint}.
+ *   <li>Add an instance to {@link dev.nettyrdma.provider.Providers#ALL}. The settings, connecting, listening, the
+ *       statistics and the meters all follow from that list. Datagram channels do not: they use only verbs and udp.
+ *   <li>If it needs environment variables to be set before libfabric is loaded, set them in {@code fabric.Library}.
+ *   <li>Update the places that list providers by hand: the messages in {@code Providers.parseList} and
+ *       {@code Provider.noOneSidedAccess}, {@code docs/providers.md}, and for the tests
+ *       {@code Environment.CONNECTIONLESS} and the table in {@code bin/test}.
+ * </ol>
  */
 @NullMarked
 package dev.nettyrdma.provider;
