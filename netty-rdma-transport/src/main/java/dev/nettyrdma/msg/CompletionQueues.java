@@ -18,22 +18,25 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 
 /**
- * The completion queues of one domain, and the room in them. A device's queue that overruns ruins its endpoints without
- * notice, so each endpoint reserves room for all that it can have under way. tcp's one queue grows by itself.
+ * Opens the completion queues of one domain, and assigns each endpoint to one that has room for it. A device's queue
+ * that overruns breaks its endpoints without any report, so each endpoint reserves an entry for every operation that it
+ * can have outstanding. Each further queue is twice as large, up to a limit. On tcp one queue serves all endpoints,
+ * because it grows by itself.
  */
 final class CompletionQueues {
     private static final int ENTRIES_PER_ENDPOINT = 2 * Geometry.DEFAULT.queueDepth();
     private static final int FIRST_ENTRIES = 1 << 8;
     private static final int MAX_ENTRIES = 1 << 15;
 
-    // What mlx5 pins, going by its source.
+    // Estimates of the memory that the driver pins, for the budget. They come from the source of mlx5.
     private static final int ENTRY_BYTES = 64;
     private static final int QUEUE_PAIR_BYTES = 20 << 10;
 
-    /** Spreads the queues of all loops over the devices' interrupts. libfabric does not say how many there are. */
+    /** Spreads the queues of all loops over the devices' completion vectors, and so over their interrupts. */
     private static final AtomicInteger NEXT_VECTOR = new AtomicInteger();
 
-    private static volatile int vectors = Runtime.getRuntime().availableProcessors();
+    /** A guess at the number of vectors, which libfabric does not report. It is lowered when a device rejects one. */
+    private static volatile int vectorCount = Runtime.getRuntime().availableProcessors();
 
     private final Engine engine;
     private final Domain domain;
@@ -41,15 +44,15 @@ final class CompletionQueues {
     private final CompletionQueue.Handler handler;
     private final Consumer<IOException> onFailure;
     private final Budget pinned = RegisteredMemory.get().pinned();
-    private final List<Shared> queues = new ArrayList<>();
+    private final List<SharedQueue> queues = new ArrayList<>();
 
-    /** One queue, and the endpoints that it has room for. */
-    final class Shared extends Poller {
+    /** One completion queue, with a count of the endpoints that have reserved room in it. */
+    final class SharedQueue extends Poller {
         final CompletionQueue queue;
         private final int entries;
         private int endpoints;
 
-        private Shared(CompletionQueue queue, int entries) {
+        private SharedQueue(CompletionQueue queue, int entries) {
             super(engine, queue, engine.completionQueues());
             this.queue = queue;
             this.entries = entries;
@@ -65,7 +68,10 @@ final class CompletionQueues {
             onFailure.accept(error);
         }
 
-        /** The endpoint has been closed, which can leave entries here without a signal. */
+        /**
+         * Returns the reservation of an endpoint that has been closed. The queue is activated because the close can add
+         * entries without signalling the descriptor.
+         */
         void release() {
             endpoints--;
             refund(QUEUE_PAIR_BYTES);
@@ -76,6 +82,7 @@ final class CompletionQueues {
             return !onDevice || (endpoints + 1) * ENTRIES_PER_ENDPOINT < entries;
         }
 
+        /** Closes the queue and refunds its memory. It always returns true, for use in {@code removeIf}. */
         private boolean dispose() {
             close();
             refund((long) entries * ENTRY_BYTES);
@@ -96,16 +103,16 @@ final class CompletionQueues {
         this.onFailure = onFailure;
     }
 
-    /** Finds room for one more endpoint. */
-    Shared reserve() throws IOException {
-        Shared shared = withRoom();
+    /** Reserves room for one more endpoint, and returns the queue to bind it to. */
+    SharedQueue reserve() throws IOException {
+        SharedQueue shared = findOrOpenQueue();
         chargeEssential(QUEUE_PAIR_BYTES);
         shared.endpoints++;
         return shared;
     }
 
-    private Shared withRoom() throws IOException {
-        for (Shared shared : queues) {
+    private SharedQueue findOrOpenQueue() throws IOException {
+        for (SharedQueue shared : queues) {
             if (shared.hasRoom()) {
                 return shared;
             }
@@ -116,7 +123,7 @@ final class CompletionQueues {
                 try {
                     return open(entries);
                 } catch (FabricException e) {
-                    // Past the device's limit, or the kernel's: try half.
+                    // The size exceeds the device's limit or the kernel's, so try half of it.
                 }
             }
         }
@@ -124,11 +131,12 @@ final class CompletionQueues {
         return open(FIRST_ENTRIES);
     }
 
-    /** The queue has been charged for. */
-    private Shared open(int entries) throws IOException {
-        Shared shared;
+    /** Opens and starts a queue. The caller has charged its memory to the budget, and a failure here refunds it. */
+    private SharedQueue open(int entries) throws IOException {
+        SharedQueue shared;
         try {
-            shared = new Shared(openQueue(entries - 1), entries); // Drivers add one, then round up to a power of two.
+            // Ask for one entry fewer, because drivers add one and then round up to a power of two.
+            shared = new SharedQueue(openQueue(entries - 1), entries);
         } catch (FabricException e) {
             refund((long) entries * ENTRY_BYTES);
             throw e;
@@ -144,7 +152,7 @@ final class CompletionQueues {
     }
 
     private CompletionQueue openQueue(int size) throws FabricException {
-        int vector = onDevice ? Math.floorMod(NEXT_VECTOR.getAndIncrement(), vectors) : 0;
+        int vector = onDevice ? Math.floorMod(NEXT_VECTOR.getAndIncrement(), vectorCount) : 0;
         try {
             return domain.openCompletionQueue(size, vector);
         } catch (FabricException e) {
@@ -152,7 +160,7 @@ final class CompletionQueues {
                 throw e;
             }
             CompletionQueue queue = domain.openCompletionQueue(size, 0);
-            vectors = vector;
+            vectorCount = vector;
             return queue;
         }
     }
@@ -181,6 +189,7 @@ final class CompletionQueues {
         }
     }
 
+    /** Closes the queues that no endpoint uses, except the first. */
     void trim() {
         if (queues.size() > 1) {
             queues.subList(1, queues.size()).removeIf(shared -> shared.endpoints == 0 && shared.dispose());
@@ -188,6 +197,6 @@ final class CompletionQueues {
     }
 
     void close() {
-        queues.removeIf(Shared::dispose);
+        queues.removeIf(SharedQueue::dispose);
     }
 }

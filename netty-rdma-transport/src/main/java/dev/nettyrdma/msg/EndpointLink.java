@@ -8,8 +8,8 @@ import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link Link} as the code that connects sees it: one that is set up through a connected endpoint. The frames may then
- * travel on that endpoint, or on another. The outcome of the handshake goes to the link's {@link LinkOwner}.
+ * A {@link Link} with the methods that set it up. Every link is set up through a connected endpoint, although its
+ * frames may then travel on another. The outcome of the handshake goes to the link's {@link LinkOwner}.
  */
 public interface EndpointLink extends Link {
     /** Returns the provider that carries the frames. */
@@ -18,7 +18,7 @@ public interface EndpointLink extends Link {
     /** Starts the client's side of the handshake. The link adds whatever the peer must know of it to the hello. */
     void connect(InetSocketAddress remote, Hello hello) throws IOException;
 
-    /** Answers the client whose request the endpoint was opened for. */
+    /** Accepts the connection request that the endpoint was opened for, and sends the server's hello. */
     void accept(Hello answer) throws IOException;
 
     /** Returns the connected endpoint's own address, or null if the provider cannot say yet. */
@@ -27,7 +27,7 @@ public interface EndpointLink extends Link {
 
     /**
      * Reads the link's queues, where that is worthwhile, before writes are merged into a frame. A merged write succeeds
-     * before it is sent, so it should not be taken if the peer is known to have gone.
+     * before it is sent, so a disconnect that has already arrived should be noticed first.
      */
     void pollBeforeMerging();
 }

@@ -14,12 +14,12 @@ public interface LinkFactory {
     FabricProvider provider();
 
     /**
-     * Finds what the link needs on this loop besides its connected endpoint. This is a step of its own because a server
-     * can tell a client why it is rejected only before that endpoint is opened.
+     * Finds or opens what the link needs on this loop besides its connected endpoint. This is a separate step because a
+     * server can tell a client why it is rejected only before that endpoint is opened.
      */
     Prepared prepare(Engine engine) throws IOException;
 
-    /** The second step, which follows at once on the same loop. */
+    /** The second step of making a link. It must follow {@link LinkFactory#prepare} at once, on the same loop. */
     interface Prepared {
         /** Makes the link. It takes over the endpoint, and closes it if this fails. */
         EndpointLink open(LoopDomain domain, Endpoint endpoint, LinkOwner owner) throws IOException;

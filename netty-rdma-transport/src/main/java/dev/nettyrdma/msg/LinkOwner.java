@@ -3,21 +3,28 @@ package dev.nettyrdma.msg;
 import io.netty.buffer.ByteBuf;
 import java.io.IOException;
 
-/** What a link reports to. These calls come while queues are read, so they must not reach the application. */
+/**
+ * Receives a link's events, on the loop's thread. Most of these calls come while a queue is being read, so they must
+ * not run application code.
+ */
 public interface LinkOwner {
-    /** The data is what came with the peer's accept. */
+    /**
+     * Reports that the handshake has succeeded. On a client, {@code data} is the private data of the server's accept.
+     */
     void onConnected(byte[] data);
 
-    /** Takes over the buffer. */
+    /** Delivers the next frame, in order. The owner takes over the buffer. */
     void onFrame(ByteBuf frame);
 
+    /** Reports that the oldest outstanding send, or one-sided operation, has completed. */
     void onSent();
 
-    /** The oldest one-sided operation is done. {@link #onSent} follows. */
+    /** Reports that the oldest one-sided operation has completed. A call of {@link #onSent} for it follows. */
     default void onAccessed() {}
 
-    /** The owner must close the link. */
+    /** Reports that the handshake has failed or the connection has ended. The owner must close the link. */
     void onDisconnect(IOException cause);
 
+    /** Reports that the link has been closed. This is the last call. */
     void onLinkClosed();
 }

@@ -8,10 +8,12 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Leads a domain's completions and events to their links.
+ * Routes a domain's completions and connection events to their links.
  *
- * <p>Completions outlive their endpoint, so an operation's context is no pointer but a number: a generation, the
- * link's place in this table, and low bits that the link uses. One for a closed link matches nothing.
+ * <p>A completion can arrive after its endpoint has been closed, so an operation's context is a number and not a
+ * pointer. From the top it holds a generation (32 bits), the link's index in this table (26) and bits that the link
+ * uses to identify the operation (6). The generation keeps a closed link's completions from matching a later link at
+ * the same index.
  */
 final class LinkTable implements CompletionQueue.Handler, EventQueue.Handler {
     static final int OPERATION_BITS = 6;
@@ -20,7 +22,10 @@ final class LinkTable implements CompletionQueue.Handler, EventQueue.Handler {
     private final IndexTable<MsgLink> byIndex = new IndexTable<>();
     private int generation;
 
-    /** Returns the link's key: its contexts with the low bits clear. It is never 0, nor -1, which verbs reserves. */
+    /**
+     * Adds a link and returns its key, which is the part that all its contexts share, with the operation bits clear. A
+     * context is never 0, nor -1, which verbs reserves.
+     */
     long add(MsgLink link, long endpoint) {
         int index = byIndex.add(link);
         byEndpoint.put(endpoint, link);

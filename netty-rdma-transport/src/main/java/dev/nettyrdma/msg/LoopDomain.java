@@ -30,17 +30,27 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** What one loop has open on one device: the domain, its queues, and the memory registered in it. */
+/**
+ * Holds what one loop has open on one device: the libfabric domain, its queues, and the memory registered in it. The
+ * loop's connections on that device share it. It is opened on first use, and closed about two seconds after its last
+ * connection.
+ *
+ * <p>It belongs to the loop's thread. A helper thread may open an endpoint in it, between {@link #hold} and
+ * {@link #letGo}.
+ */
 public final class LoopDomain implements LoopResource {
+    // The pool's size classes, which hold the provider's small and large slots.
     public static final int SMALL = 0;
     public static final int LARGE = 1;
 
     private static final int EVENT_BATCH = 64;
-    private static final int IDLE_TRIMS = 2;
+    private static final int IDLE_TRIMS_BEFORE_CLOSE = 2;
 
     private static final long STALE_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
-    /** Something that another package keeps in this domain, such as a region's registration, and that cannot outlive it. */
+    /**
+     * Something that another package keeps in this domain and that cannot outlive it, such as a region's registration.
+     */
     public interface Dependent {
         /** Gives back what is idle, as {@link LoopResource#trim} does. */
         void trim();
@@ -68,12 +78,14 @@ public final class LoopDomain implements LoopResource {
 
     private final String name;
     private final Fabric fabric;
-    private final List<MsgLink> broken = new ArrayList<>();
+    private final List<MsgLink> unreportedBreaks = new ArrayList<>();
 
-    /** The loop, and each helper thread that is opening an endpoint here. The last one closes the domain. */
-    private final AtomicInteger holders = new AtomicInteger(1);
+    /** Counts the loop and each {@link #hold}. Whoever releases the last reference closes the libfabric domain. */
+    private final AtomicInteger references = new AtomicInteger(1);
 
     private int idleTrims;
+
+    /** Set once the domain must take no new connections, because it is broken, has lost its device or is closed. */
     private boolean failed;
 
     private LoopDomain(
@@ -97,7 +109,7 @@ public final class LoopDomain implements LoopResource {
         int[] chunkSizes = {geometry.smallSlotSize(), geometry.largeSlotSize()};
         pool = RegisteredMemory.get().newDevicePool(chunkSizes, engine.executor(), registrations);
         completions = new CompletionQueues(engine, domain, registrations.pins(), links, this::fail);
-        eventPoller = new Events(engine, events);
+        eventPoller = new EventPoller(engine, events);
     }
 
     /** Returns the loop's domain that can serve an endpoint of this description, and opens it if the loop has none. */
@@ -140,7 +152,9 @@ public final class LoopDomain implements LoopResource {
         return pool;
     }
 
-    /** Returns the description of the next one-sided operation. The loop's links share it. */
+    /**
+     * Returns the reusable description of a one-sided operation, to be filled in just before {@link RmaLink#access}.
+     */
     public RemoteAccess remoteAccess() {
         return remoteAccess;
     }
@@ -168,7 +182,10 @@ public final class LoopDomain implements LoopResource {
         dependents.remove(dependent);
     }
 
-    /** Fails if another connection would not fit. A rejection can give its reason only before an endpoint is opened. */
+    /**
+     * Fails unless there are the queue entries and buffers for another connection, by taking and returning them. A
+     * server checks in advance because it can give a reason for a rejection only before it has opened the endpoint.
+     */
     public void checkRoom() throws IOException {
         completions.reserve().release();
         List<ByteBuf> buffers = new ArrayList<>();
@@ -187,11 +204,12 @@ public final class LoopDomain implements LoopResource {
 
     /** Returns the descriptor with which the device can reach a buffer, or {@link Pool.Registrar#REFUSED}. */
     public long register(ByteBuf buffer) {
-        // Other memory can be freed and mapped anew unseen, so it is never registered.
+        // Only our own slabs are registered. Other memory could be freed and remapped under its registration.
         Slab slab = RegisteredMemory.get().slabOf(buffer);
         return slab == null ? Pool.Registrar.REFUSED : registrations.register(slab, Claim.OPTIONAL);
     }
 
+    /** Takes a small buffer for the caller's exclusive use, so that it can make progress however short memory is. */
     public SpareBuffer reserveSpare() throws IOException {
         SpareBuffer spare = SpareBuffer.reserve(pool);
         if (spare == null) {
@@ -209,13 +227,13 @@ public final class LoopDomain implements LoopResource {
         return failed;
     }
 
-    /** A queue is broken, which takes its endpoints with it. New connections get a new domain. */
+    /** Breaks every link of the domain, because one of its queues has failed. New connections get a new domain. */
     private void fail(IOException error) {
         failed = true;
         links.all().forEach(link -> link.breakWith(Diagnosis.ofQueueFailure(error)));
     }
 
-    /** The device is gone. If one of its name comes back, it needs a new domain. */
+    /** Stops taking new connections, because the device was removed. If it comes back, it needs a new domain. */
     void retire() {
         failed = true;
     }
@@ -239,26 +257,30 @@ public final class LoopDomain implements LoopResource {
         engine.drainIfStale(this, STALE_NANOS);
     }
 
+    /** Schedules the report of a broken link to its owner, for when no queue is being read. */
     void onBroken(MsgLink link) {
-        if (broken.isEmpty()) {
+        if (unreportedBreaks.isEmpty()) {
             engine.afterPolling(this::reportBrokenLinks);
         }
-        broken.add(link);
+        unreportedBreaks.add(link);
     }
 
-    /** An error can overtake the last frames, and the event that explains it, so those are fetched first. */
+    /**
+     * Tells the owners of the broken links. The queues are drained first, because an error can arrive ahead of the last
+     * frames and of the event that explains it.
+     */
     private void reportBrokenLinks() {
         drainQueues();
-        List<MsgLink> settled = List.copyOf(broken);
-        broken.clear();
-        settled.forEach(MsgLink::reportBreak);
+        List<MsgLink> toReport = List.copyOf(unreportedBreaks);
+        unreportedBreaks.clear();
+        toReport.forEach(MsgLink::reportBreak);
     }
 
-    /** Gives back what is idle. Returns true if that was everything, and the domain is closed. */
+    /** Frees what is idle. Returns true if the whole domain was idle and has been closed. */
     @Override
     public boolean trim() {
-        idleTrims = links.isEmpty() && holders.get() == 1 ? idleTrims + 1 : 0;
-        if (idleTrims >= IDLE_TRIMS) {
+        idleTrims = links.isEmpty() && references.get() == 1 ? idleTrims + 1 : 0;
+        if (idleTrims >= IDLE_TRIMS_BEFORE_CLOSE) {
             dispose();
             return true;
         }
@@ -269,18 +291,20 @@ public final class LoopDomain implements LoopResource {
         return false;
     }
 
+    /** Keeps the libfabric domain open until {@link #letGo}, even if the loop disposes of it meanwhile. */
     public void hold() {
-        holders.incrementAndGet();
+        references.incrementAndGet();
     }
 
+    /** Releases a reference, from any thread. The last release closes the libfabric domain. */
     public void letGo() {
-        if (holders.decrementAndGet() == 0) {
+        if (references.decrementAndGet() == 0) {
             domain.close();
             fabric.close();
         }
     }
 
-    /** Every link must be closed. Buffers that the application still has stay valid. */
+    /** Frees everything. Every link must already be closed. Buffers that the application still holds stay valid. */
     @Override
     public void dispose() {
         failed = true;
@@ -292,8 +316,8 @@ public final class LoopDomain implements LoopResource {
         letGo();
     }
 
-    private final class Events extends Poller {
-        Events(Engine engine, EventQueue queue) {
+    private final class EventPoller extends Poller {
+        EventPoller(Engine engine, EventQueue queue) {
             super(engine, queue, engine.eventQueues());
         }
 

@@ -21,31 +21,43 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link Link} over a connected endpoint. */
+/**
+ * A {@link Link} over a connected endpoint of its own. It posts the stream's sends and receives, owns their buffers
+ * until they complete, and reports the completions to its {@link LinkOwner} in posting order. Only the loop's thread
+ * uses it.
+ */
 public final class MsgLink implements EndpointLink, RmaLink {
     private static final int DEPTH = OperationRing.CAPACITY;
 
-    /** Marks an operation as a send. The bits below it are the operation's place in its ring. */
+    /** The bit of a context that marks a send or a one-sided operation. The bits below it are its place in its ring. */
     private static final int SEND = DEPTH;
 
     private final RegisteredMemory memory = RegisteredMemory.get();
     private final LoopDomain domain;
     private final Endpoint endpoint;
-    private final CompletionQueues.Shared completions;
+    private final CompletionQueues.SharedQueue completions;
     private final LinkOwner owner;
+
+    /** The high bits of this link's contexts, by which the {@link LinkTable} finds it. */
     private final long key;
 
     private final OperationRing receives = new OperationRing();
     private final OperationRing sends = new OperationRing();
+
+    /** The application's buffers that are being sent in place, by the send's place in its ring. */
     private final @Nullable ByteBuf[] tails = new ByteBuf[DEPTH];
 
+    /** A send buffer reserved for this link, so that it can send a credit or a probe however short memory is. */
     private final SpareBuffer spare;
 
+    /** The buffer that {@link #newFrame} has handed out and that has not been sent, kept so that a close frees it. */
     private @Nullable ChunkBuffer unsentFrame;
 
     private boolean connected;
     private boolean closed;
-    private @Nullable IOException breakage;
+
+    /** Why the link broke, or null while it works. */
+    private @Nullable IOException breakCause;
 
     /** What {@link #post} can post. */
     private enum Operation {
@@ -56,12 +68,12 @@ public final class MsgLink implements EndpointLink, RmaLink {
         WRITE_REMOTE
     }
 
-    /** Takes over the endpoint, and closes it if this fails. */
+    /** Makes a link and enables its endpoint. The link takes over the endpoint, and closes it if this fails. */
     public MsgLink(LoopDomain domain, Endpoint endpoint, LinkOwner owner) throws IOException {
         this.domain = domain;
         this.endpoint = endpoint;
         this.owner = owner;
-        CompletionQueues.Shared reserved = null;
+        CompletionQueues.SharedQueue reserved = null;
         try {
             reserved = domain.completions.reserve();
             endpoint.enable(domain.events, reserved.queue);
@@ -161,7 +173,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
     @Override
     public boolean canSendInPlace(ByteBuf buffer) {
         return buffer.readableBytes() >= domain.provider.inPlaceThreshold()
-                && (memory.slabOf(buffer) != null || (!domain.pinsMemory() && staysInPlace(buffer)));
+                && (memory.slabOf(buffer) != null || (!domain.pinsMemory() && hasStableAddress(buffer)));
     }
 
     @Override
@@ -170,9 +182,13 @@ public final class MsgLink implements EndpointLink, RmaLink {
         return descriptor == Pool.Registrar.REFUSED ? REFUSED : descriptor;
     }
 
-    /** Another pool's buffer gives its memory up when it grows, so nobody but the write and this link may hold it. */
+    /**
+     * Tells whether a buffer from another allocator will keep its memory until a send completes. It must be a pooled
+     * direct buffer and not a view. Such a buffer still gives up its memory when it grows, so only the pending write
+     * and this link may hold references to it.
+     */
     @SuppressWarnings("ReferenceEquality")
-    private boolean staysInPlace(ByteBuf buffer) {
+    private boolean hasStableAddress(ByteBuf buffer) {
         if (!buffer.hasMemoryAddress()
                 || buffer.unwrap() != null
                 || !buffer.alloc().isDirectBufferPooled()) {
@@ -208,12 +224,12 @@ public final class MsgLink implements EndpointLink, RmaLink {
     }
 
     /**
-     * Records an operation in its ring and hands it to the provider. A broken link only records it, so that {@link #close}
-     * still frees its buffer. A post that fails breaks the link, which the owner learns later.
+     * Records an operation in its ring and hands it to the provider. A broken link only records it, so that
+     * {@link #close} still frees its buffer. A post that fails breaks the link, which the owner learns later.
      */
     private void post(Operation operation, @Nullable ChunkBuffer buffer) {
         long context = key | (operation == Operation.RECEIVE ? receives.add(buffer) : SEND | sends.add(buffer));
-        if (breakage != null) {
+        if (breakCause != null) {
             return;
         }
         try {
@@ -234,6 +250,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
         completions.activate(); // A post can complete operations without signalling the queue's descriptor.
     }
 
+    /** Handles a successful completion. {@code operation} is the low bits of its context. */
     void onCompletion(int operation, int length) {
         if ((operation & SEND) != 0) {
             sends.markFinished(operation - SEND);
@@ -253,7 +270,10 @@ public final class MsgLink implements EndpointLink, RmaLink {
         }
     }
 
-    /** Frames can overtake the event that says the link is up. They wait for it in the ring. */
+    /**
+     * Hands the received frames to the owner, in order. A frame can complete before the {@code FI_CONNECTED} event has
+     * been read. It then waits in the ring, and the event queue is activated to fetch that event.
+     */
     private void deliverFrames() {
         if (!connected) {
             domain.eventPoller.activate();
@@ -272,7 +292,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
     }
 
     public boolean isBroken() {
-        return breakage != null;
+        return breakCause != null;
     }
 
     void onShutdown() {
@@ -280,7 +300,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
     }
 
     void onError(int operation, FabricException error) {
-        // A device fails a receive of its own accord only if the message does not fit.
+        // A receive fails with these errors only if the message did not fit its buffer.
         boolean oversized = (operation & SEND) == 0 && (error.errno() == Errno.IO || error.errno() == Errno.TRUNCATED);
         breakWith(oversized ? Diagnosis.ofOversizedFrame(error) : Diagnosis.ofBreak(error));
     }
@@ -291,24 +311,29 @@ public final class MsgLink implements EndpointLink, RmaLink {
             domain.retire();
         }
         breakWith(cause);
-        breakage = cause; // It says more than the cancelled receives that may have come first.
+        // Replace any earlier cause: this event says more than the cancelled receives that can precede it.
+        breakCause = cause;
     }
 
+    /** Marks the link as broken, unless it is already. The owner is told later, so this is safe to call at any time. */
     public void breakWith(IOException cause) {
-        if (breakage == null) {
-            breakage = cause;
+        if (breakCause == null) {
+            breakCause = cause;
             domain.onBroken(this);
         }
     }
 
-    /** The queues have been drained since the link broke. */
+    /** Tells the owner that the link has broken. The domain calls this once it has drained its queues. */
     void reportBreak() {
         if (!closed) {
-            owner.onDisconnect(requireNonNull(breakage));
+            owner.onDisconnect(requireNonNull(breakCause));
         }
     }
 
-    /** Once the endpoint is closed the device is done with every buffer, whether or not completions follow. */
+    /**
+     * Closes the endpoint and frees every buffer. There is no need to wait for completions, because the device touches
+     * no buffer once the endpoint is closed.
+     */
     @Override
     public void close() {
         closed = true;

@@ -5,8 +5,9 @@ import dev.nettyrdma.stream.Geometry;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The sends, or the receives, that one endpoint has under way, in the order in which they were posted. libfabric does not
- * promise to complete them in that order, so an operation that finishes early waits here for those before it.
+ * The outstanding sends, or receives, of one endpoint, in the order in which they were posted. libfabric does not
+ * promise to complete them in that order, so an operation that finishes early waits here for those before it. An
+ * operation's <em>place</em> is its index in the ring. The stream never posts more than fit.
  */
 final class OperationRing {
     /** How many operations fit. It is a power of two, and no more than the bits of {@link #finished}. */

@@ -15,7 +15,11 @@ import java.util.IdentityHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The slabs that one domain has registered. It holds each, so an address is never reused under a registration. */
+/**
+ * Registers slabs with one domain on first use, and charges them to the budget of pinned memory. It holds a reference
+ * to each registered slab, so that its addresses are never reused while the registration exists. On a provider that
+ * needs no registration it does nothing. Only the domain's loop uses it.
+ */
 public final class Registrations implements Pool.Registrar {
     private final Domain domain;
     private final boolean needed;
@@ -23,9 +27,10 @@ public final class Registrations implements Pool.Registrar {
     private final Budget pinned = RegisteredMemory.get().pinned();
     private final IdentityHashMap<Slab, Registration> bySlab = new IdentityHashMap<>();
 
-    /** Once the kernel has refused, only essential claims bother it again before the next trim. */
-    private @Nullable FabricException refusal;
+    /** The kernel's refusal of a registration since the last trim. While set, only essential claims are attempted. */
+    private @Nullable FabricException lastFailure;
 
+    /** Limits the counter of failures to one increment between two trims. */
     private boolean refusalCounted;
 
     public Registrations(Domain domain, boolean needed, Counters counters) {
@@ -44,7 +49,7 @@ public final class Registrations implements Pool.Registrar {
     }
 
     private long registerAnew(Slab slab, Claim claim) {
-        if ((refusal != null && claim != Claim.ESSENTIAL) || !pinned.tryCharge(slab.length(), claim)) {
+        if ((lastFailure != null && claim != Claim.ESSENTIAL) || !pinned.tryCharge(slab.length(), claim)) {
             return refuse();
         }
         try {
@@ -55,7 +60,7 @@ public final class Registrations implements Pool.Registrar {
             return registration.descriptor();
         } catch (FabricException e) {
             pinned.refund(slab.length());
-            refusal = e;
+            lastFailure = e;
             return refuse();
         }
     }
@@ -73,20 +78,23 @@ public final class Registrations implements Pool.Registrar {
         return needed;
     }
 
-    /** Names the limit that has just refused an essential claim. */
+    /** Says which limit has just caused an essential claim to be refused, with the remedy. */
     public String explainShortage() {
         Budget pooled = RegisteredMemory.get().pooled();
-        if (refusal != null) {
-            return String.valueOf(Diagnosis.ofSetUp(refusal).getMessage());
+        if (lastFailure != null) {
+            return String.valueOf(Diagnosis.ofSetUp(lastFailure).getMessage());
         }
         return needed && pinned.limit() - pinned.used() < pooled.limit() - pooled.used()
                 ? pinned.explain()
                 : pooled.explain();
     }
 
-    /** Lets go of the slabs that their pools have given up. No send can be reading one: it would hold a buffer. */
+    /**
+     * Deregisters the slabs that their pools have retired, and allows failed registrations to be tried again. No send
+     * can be reading a retired slab, because the send would hold one of its buffers.
+     */
     void trim() {
-        refusal = null;
+        lastFailure = null;
         refusalCounted = false;
         bySlab.entrySet().removeIf(entry -> entry.getKey().isRetired() && release(entry));
     }
@@ -95,6 +103,7 @@ public final class Registrations implements Pool.Registrar {
         bySlab.entrySet().removeIf(this::release);
     }
 
+    /** Deregisters a slab. It always returns true, for use in {@code removeIf}. */
     private boolean release(Map.Entry<Slab, Registration> entry) {
         entry.getValue().close();
         pinned.refund(entry.getKey().length());

@@ -36,7 +36,9 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 
-/** Stands in for one function in the provider's own tables, so that the transport meets a real failure of that call. */
+/**
+ * Replaces one function in the provider's operation tables, so that the transport meets a real failure of that call.
+ */
 final class NativeFault implements AutoCloseable {
     /** The calls that can be made to fail. */
     enum Call {
@@ -53,7 +55,7 @@ final class NativeFault implements AutoCloseable {
         EQ_READ
     }
 
-    /** What happens instead. */
+    /** What runs in place of the replaced function. It may call the original. */
     interface Behaviour {
         long apply(Object[] arguments, Callable<Long> original) throws Exception;
     }

@@ -27,7 +27,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** libfabric's own calls fail. What they affect ends with an error that names them, and the loop goes on. */
+/**
+ * Makes libfabric's calls fail. Whatever is affected must end with an error that names the call, and the loop go on.
+ */
 class ProviderFailureTest {
     private static final int IBV_WC_RETRY_EXC_ERR = 12;
 
@@ -119,7 +121,9 @@ class ProviderFailureTest {
         }
     }
 
-    /** A NIC gives up on a send after its retries, which Soft-RoCE never does. One completion is turned into that error. */
+    /**
+     * A NIC fails a send once its retries run out. Soft-RoCE never does, so one completion is turned into that error.
+     */
     @Test
     void retriesRunningOutResetThatConnectionAlone() throws Exception {
         try (NativeFault read = new NativeFault(Call.CQ_READ);

@@ -93,10 +93,13 @@ public final class RawPeer implements AutoCloseable, EventQueue.Handler, Complet
                 .isZero();
     }
 
-    /** Moves the provider on. Always true, so that it can lead a condition. */
+    /**
+     * Reads both queues, so that the provider makes progress. It returns true, so that it can start an awaited
+     * condition.
+     */
     public boolean poll() throws FabricException {
         while (completions.read(this) > 0 || events.read(this)) {
-            // The condition reads.
+            // The loop's condition does the reading.
         }
         return true;
     }
