@@ -23,11 +23,14 @@ import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The libfabric objects behind an {@link SharedEndpoint}, and the peers that they know. */
+/** Opens and closes the libfabric objects behind a {@link SharedEndpoint}, and keeps its table of peers. */
 final class EndpointResources {
     private static final System.Logger LOGGER = System.getLogger(EndpointResources.class.getName());
 
-    /** shm has room for 256. The rest is for connects that are under way when an endpoint fills up. */
+    /**
+     * The size of the address vector; shm allows up to 256. An endpoint takes new connections only while it is less
+     * than half full, which leaves room for the connects that are under way at that point.
+     */
     private static final int MAX_PEERS = Library.UNIVERSE_SIZE;
 
     private static final int QUEUE_SIZE = 4096;
@@ -41,11 +44,15 @@ final class EndpointResources {
     private final AddressVector addresses;
     private final EventQueue events;
     private final Rollback objects = new Rollback();
-    /** A peer is never removed: shm 1.17 would give the next one its stale state. The endpoint is retired instead. */
+
+    /**
+     * The peers by endpoint name. A peer is never removed, because shm 1.17 would give its stale state to the next one.
+     * Instead, an endpoint that has filled up takes no new connections and closes with its last.
+     */
     private final Map<ByteBuffer, RdmPeer> byName = new HashMap<>();
 
     private final LongObjectHashMap<RdmPeer> byAddress = new LongObjectHashMap<>();
-    private boolean spoiled;
+    private boolean insertFailed;
 
     static EndpointResources open(RdmProvider provider) throws IOException {
         try (Info info = Catalog.template(provider)) {
@@ -73,6 +80,7 @@ final class EndpointResources {
         }
     }
 
+    /** Starts the endpoint. If that fails and closing is unsafe, the objects are leaked by committing the rollback. */
     private void start() throws FabricException {
         try {
             endpoint.start(addresses, queue);
@@ -81,8 +89,9 @@ final class EndpointResources {
         }
     }
 
+    /** Tells whether new connections may use this endpoint, as far as its peers are concerned. */
     boolean hasRoom() {
-        return !spoiled && byName.size() < MAX_PEERS / 2 && !hasStuckPeer();
+        return !insertFailed && byName.size() < MAX_PEERS / 2 && !hasStuckPeer();
     }
 
     /** Tells whether some peer has never answered, and the provider says that only a new endpoint could reach it. */
@@ -99,7 +108,7 @@ final class EndpointResources {
         }
     }
 
-    /** Returns the peer of that name, entering it if it is new. */
+    /** Returns the peer of that name, and inserts it in the address vector if it is new. */
     RdmPeer peer(byte[] peerName) throws IOException {
         RdmPeer peer = byName.get(ByteBuffer.wrap(peerName));
         if (peer != null) {
@@ -108,15 +117,16 @@ final class EndpointResources {
         if (peerName.length != name.length) {
             throw new ProtocolException("the peer's endpoint has a name of another kind than this one's");
         }
-        if (spoiled || byName.size() == MAX_PEERS) {
+        if (insertFailed || byName.size() == MAX_PEERS) {
             throw new SocketException("too many new peers at once for one endpoint; connect again");
         }
         hooks.beforeInsert(peerName);
-        // A failure in between leaves the flag set, because the provider may have kept half an entry.
-        spoiled = true;
+        // If either of the next two calls throws, the flag stays set and no more peers are inserted, because the
+        // provider may have kept half an entry.
+        insertFailed = true;
         peer = new RdmPeer(addresses.insert(peerName));
         hooks.afterInsert(peerName);
-        spoiled = false;
+        insertFailed = false;
         byName.put(ByteBuffer.wrap(peerName), peer);
         byAddress.put(peer.address, peer);
         return peer;
@@ -127,15 +137,17 @@ final class EndpointResources {
         return byAddress.get(address);
     }
 
-    /** Logs the errors that belong to no operation, such as a greeting to a host that has died. */
+    /** Logs the errors that belong to no operation, such as the provider's own handshake with a host that has died. */
     void logErrors() throws FabricException {
         while (events.read(
                 (id, error, data) -> LOGGER.log(Level.WARNING, "The provider reports: " + error.getMessage()))) {
-            // The condition reads.
+            // The loop's condition does the reading and the logging.
         }
     }
 
-    /** The provider touches no buffer after this. */
+    /**
+     * Closes the endpoint, though the hooks may defer freeing its objects. The provider touches no buffer after this.
+     */
     void close() {
         RdmPeer self = byName.remove(ByteBuffer.wrap(name));
         if (self != null) {

@@ -8,17 +8,19 @@ import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 
 /**
- * What follows the hello when the frames are to travel on a reliable-datagram endpoint: where the sender takes them.
+ * The part of a handshake that tells the peer where to send a connection's frames. It follows the hello when those are
+ * to travel on a reliable-datagram endpoint.
  *
  * @param version the sender's libfabric version
- * @param token the tag of the frames for this connection, less their numbers
+ * @param token the tag with which the peer must send this connection's messages, without their sequence numbers
+ * @param name the name of the sender's endpoint, from {@code fi_getname}
  */
 @SuppressWarnings("ArrayRecordComponent")
 public record Offer(RdmProvider provider, int version, long token, byte[] name) {
 
     private static final int FIXED_SIZE = 14;
 
-    /** Reads what follows a hello. */
+    /** Decodes the offer from a handshake's private data, which starts with the hello. */
     public static Offer decode(byte[] data) throws Hello.Unacceptable {
         try {
             ByteBuffer in = ByteBuffer.wrap(data).position(Hello.SIZE);
@@ -51,7 +53,7 @@ public record Offer(RdmProvider provider, int version, long token, byte[] name) 
                 .array();
     }
 
-    /** Refuses what is certain not to work. Only a first message shows that it does. */
+    /** Rejects an endpoint that is certain to be unreachable. Only the opening message proves that one is reachable. */
     public void checkReachable() throws Hello.Unacceptable {
         String obstacle = provider.whyUnreachable(name, version);
         if (obstacle != null) {

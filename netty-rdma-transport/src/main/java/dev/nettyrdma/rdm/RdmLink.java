@@ -28,42 +28,57 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link Link} over a loop's shared reliable-datagram endpoint. A connection on tcp, the control, exchanges the two
- * ends' offers, carries the doorbell, and by its end signals the peer's close or death.
+ * A {@link Link} over a loop's {@link SharedEndpoint}. That endpoint is connectionless, so each link also has a control
+ * connection on tcp. It exchanges the two ends' offers, carries the doorbell, and ends when the peer closes or dies.
  *
- * <p>Message 0 each way is empty, and shows that the path works: the client sends its own, and the server answers it.
+ * <p>Once the control connection is up, the client sends an empty opening message on the shared endpoint, and the
+ * server answers with its own. Each end is connected when it has received the other's, which proves that the path
+ * works. Only the loop's thread uses this class.
  */
 final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
-    private static final int BELL_SLOTS = 2;
+    private static final int DOORBELL_RECEIVES = 2;
 
     private final RegisteredMemory memory = RegisteredMemory.get();
     private final SharedEndpoint endpoint;
     private final MsgLink control;
     private final LinkOwner owner;
+
+    /** Identifies this link in the tags of the messages that it receives. */
     private final long token;
+
     private final RdmSends sends;
 
-    /** Where the client takes its frames, on the accepting end. It is null on the connecting end. */
+    /** The client's offer if this is the accepting end, or null on the connecting end. */
     private final @Nullable Offer clientOffer;
-    /** Messages that have overtaken an earlier one, or the control's connect, by number. */
-    private final @Nullable ByteBuf[] early = new ByteBuf[RdmSends.RING];
+
+    /** Messages that arrived ahead of an earlier one or before the control connection was up, by sequence number. */
+    private final @Nullable ByteBuf[] early = new ByteBuf[RdmSends.CAPACITY];
 
     private @Nullable RdmPeer peer;
     private long peerToken;
 
-    /** What came with the control's connect, once that is up. */
-    private byte @Nullable [] greeting;
+    /** The private data that came with the control connection's handshake, or null until that connection is up. */
+    private byte @Nullable [] handshakeData;
 
     private int earlyCount;
+
+    /** The sequence number of the next message to deliver. */
     private int nextNumber;
+
     private boolean connected;
-    private boolean openingRetired;
-    private boolean attended;
-    private boolean ringing;
+
+    /** Whether the first send has completed. That is the opening message, which is not reported to the owner. */
+    private boolean openingMessageRetired;
+
+    private boolean progressScheduled;
+    private boolean ringInFlight;
+
+    /** Whether a ring was requested while another was in flight. One more ring then serves all such requests. */
     private boolean ringAgain;
+
     private boolean closed;
 
-    /** Takes over the control's endpoint, and closes it if this fails. */
+    /** Makes a link. It takes over the endpoint of the control connection, and closes that if this fails. */
     RdmLink(
             SharedEndpoint endpoint,
             LoopDomain domain,
@@ -74,8 +89,8 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
         this.clientOffer = clientOffer;
         this.endpoint = endpoint;
         this.owner = owner;
-        control = new MsgLink(domain, controlEndpoint, new Control());
-        SpareBuffer spare = IntStream.range(0, BELL_SLOTS).allMatch(slot -> control.postReceive(false))
+        control = new MsgLink(domain, controlEndpoint, new ControlOwner());
+        SpareBuffer spare = IntStream.range(0, DOORBELL_RECEIVES).allMatch(slot -> control.postReceive(false))
                 ? SpareBuffer.reserve(endpoint.pool)
                 : null;
         if (spare == null) {
@@ -98,7 +113,7 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
 
     @Override
     public void accept(Hello answer) throws IOException {
-        enter(requireNonNull(clientOffer));
+        addPeer(requireNonNull(clientOffer));
         control.accept(withOwnOffer(answer));
     }
 
@@ -115,24 +130,24 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
         return new Offer(endpoint.provider, Library.versionCode(), token, endpoint.resources.name).encodeAfter(hello);
     }
 
-    private void enter(Offer offer) throws IOException {
+    private void addPeer(Offer offer) throws IOException {
         endpoint.resources.checkRoomFor(offer.name());
         peer = endpoint.resources.peer(offer.name());
         peerToken = offer.token();
     }
 
     /**
-     * Returns this link's peer if the message is from it and for this link. Where the provider's word on the sender
-     * cannot be trusted, the secret token alone must show both.
+     * Returns this link's peer if a message is from that peer and for this link, and otherwise null. Where the
+     * provider's source address cannot be trusted, the secret token alone decides.
      */
     @Nullable
-    RdmPeer ownerOf(long tag, long source) {
+    RdmPeer peerIfOwns(long tag, long source) {
         RdmPeer own = peer;
         boolean fromPeer = own != null && (own.address == source || !endpoint.provider.reportsTrueSender());
         return fromPeer && Tags.token(tag) == token && !closed ? own : null;
     }
 
-    /** Takes over the buffer. */
+    /** Delivers a message to the owner, or holds it until it is next in sequence. This takes over the buffer. */
     void onMessage(int number, ByteBuf message) {
         int ahead = (number - nextNumber) & Tags.NUMBER_MASK;
         int place = number & (early.length - 1);
@@ -149,8 +164,11 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
         }
     }
 
+    /**
+     * Delivers the held messages that are now in sequence. The first is the opening message, which connects the link.
+     */
     private void deliverEarly() {
-        byte[] data = greeting;
+        byte[] data = handshakeData;
         while (data != null && !closed && early[nextNumber & (early.length - 1)] != null) {
             int place = nextNumber++ & (early.length - 1);
             ByteBuf message = requireNonNull(early[place]);
@@ -169,7 +187,9 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
         }
     }
 
-    /** The endpoint's receives are shared, so a slot is only a number. */
+    /**
+     * Posts nothing, because the endpoint's shared receives serve all links. The stream's slots only count messages.
+     */
     @Override
     public boolean postReceive(boolean large) {
         return true;
@@ -195,13 +215,15 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
         return sends.newFrame();
     }
 
-    /** Only our own memory stays where it is when a retained buffer grows. */
+    /**
+     * Allows only our own memory. Another allocator's buffer can give up its memory when it grows, even if retained.
+     */
     @Override
     public boolean canSendInPlace(ByteBuf buffer) {
         return buffer.readableBytes() >= endpoint.provider.inPlaceThreshold() && memory.slabOf(buffer) != null;
     }
 
-    /** These providers need no registration. */
+    /** Returns a dummy descriptor, because these providers need no registration. */
     @Override
     public long register(ByteBuf buffer) {
         return 0;
@@ -217,11 +239,12 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
         enqueue((ChunkBuffer) frame, tail, index, length);
     }
 
+    /** Queues a message and tries to post it. A null frame stands for the empty opening message. */
     private void enqueue(@Nullable ChunkBuffer frame, @Nullable ByteBuf tail, int index, int length) {
         sends.add(frame, tail, index, length);
         endpoint.countSends(1);
         post();
-        attend();
+        scheduleProgress();
     }
 
     private void post() {
@@ -236,31 +259,32 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
         }
     }
 
-    private void attend() {
-        if (!attended) {
-            attended = true;
-            endpoint.attendTo(this);
+    private void scheduleProgress() {
+        if (!progressScheduled) {
+            progressScheduled = true;
+            endpoint.scheduleProgress(this);
         }
     }
 
-    /** Posts what has waited for room, and reports what has finished. Returns how many sends that was. */
-    int advance() {
-        attended = false;
+    /** Posts the sends that were waiting for room, and reports the finished ones. Returns how many had finished. */
+    int progress() {
+        progressScheduled = false;
         if (closed) {
             return 0;
         }
         post();
         if (sends.hasUnposted()) {
-            attend();
+            scheduleProgress();
         }
         return retireSends();
     }
 
+    /** Handles a send's completion. A closed link leaves the endpoint's table when its last send has completed. */
     void onSendFinished(int place) {
         sends.onFinished(place);
         if (!closed) {
             retireSends();
-        } else if (!sends.isUnderWay()) {
+        } else if (!sends.hasInFlight()) {
             endpoint.remove(token);
         }
     }
@@ -269,15 +293,15 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
         int count = 0;
         for (; sends.retire(); count++) {
             endpoint.countSends(-1);
-            if (openingRetired) {
+            if (openingMessageRetired) {
                 owner.onSent();
             }
-            openingRetired = true;
+            openingMessageRetired = true;
         }
         return count;
     }
 
-    /** Also fetches credits, because a turn's writes use up this link's small frames quickly. */
+    /** Also reads the shared endpoint, to pick up credits: a turn's writes quickly use up this link's small slots. */
     @Override
     public void pollBeforeMerging() {
         control.pollBeforeMerging();
@@ -286,15 +310,18 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
 
     @Override
     public void ring() {
-        ByteBuf bell = ringing ? null : control.newFrame(1);
-        ringAgain = ringing;
+        ByteBuf bell = ringInFlight ? null : control.newFrame(1);
+        ringAgain = ringInFlight;
         if (bell != null) {
-            ringing = true;
+            ringInFlight = true;
             control.send(bell.writeByte(0));
         }
     }
 
-    /** The control reports it, once both ends' queues have been drained. */
+    /**
+     * Breaks the link by breaking its control connection. The owner is told later, once the queues of both the control
+     * connection and the shared endpoint have been drained.
+     */
     void breakWith(IOException cause) {
         if (!closed) {
             control.breakWith(cause);
@@ -314,30 +341,31 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
         Arrays.stream(early).forEach(ReferenceCountUtil::release);
         endpoint.countSends(-sends.unfinished());
         sends.close();
-        if (!sends.isUnderWay()) {
+        if (!sends.hasInFlight()) {
             endpoint.remove(token);
         }
-        endpoint.onLinkClosed(peer, greeting != null && !connected);
+        endpoint.onLinkClosed(peer, handshakeData != null && !connected);
         owner.onLinkClosed();
     }
 
-    /** The endpoint has been closed. */
+    /** Frees the buffers of the sends that never completed. Call this only once the shared endpoint is closed. */
     void releaseSends() {
         sends.releaseAll();
     }
 
-    private final class Control implements LinkOwner {
+    /** Handles the events of the control connection. Each frame on it is a ring of the doorbell. */
+    private final class ControlOwner implements LinkOwner {
         @Override
         public void onConnected(byte[] data) {
             try {
                 if (!isAccepting()) {
-                    enter(offerIn(data));
+                    addPeer(offerIn(data));
                 }
             } catch (IOException e) {
                 breakWith(e);
                 return;
             }
-            greeting = data;
+            handshakeData = data;
             requireNonNull(peer).join(RdmLink.this);
             if (!isAccepting()) {
                 enqueue(null, null, 0, 0);
@@ -358,21 +386,21 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
         @Override
         public void onFrame(ByteBuf bell) {
             control.repostReceive(bell);
-            if (greeting != null) {
-                endpoint.onHeard(requireNonNull(peer));
+            if (handshakeData != null) {
+                endpoint.onPeerActive(requireNonNull(peer));
                 endpoint.activate();
             }
         }
 
         @Override
         public void onSent() {
-            ringing = false;
+            ringInFlight = false;
             if (ringAgain) {
                 ring();
             }
         }
 
-        /** The end of the control can overtake the last frames. */
+        /** Reads the shared endpoint before reporting the disconnect, which can arrive ahead of the last frames. */
         @Override
         public void onDisconnect(IOException cause) {
             endpoint.drainQueues();
@@ -383,7 +411,7 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
 
         @Override
         public void onLinkClosed() {
-            // Only this link closes it.
+            // Only RdmLink closes the control connection, so there is nothing to report.
         }
     }
 }

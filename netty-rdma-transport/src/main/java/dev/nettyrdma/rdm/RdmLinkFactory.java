@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * Makes a link whose frames travel on a {@link SharedEndpoint}. A loop normally has one of those for each provider. It
  * opens another when that one is full or suspected of a fault, and the old one closes with its last connection.
  *
- * @param clientOffer where the client takes its frames, if this is the accepting end; null on the connecting end
+ * @param clientOffer the client's offer if this is the accepting end, or null on the connecting end
  */
 public record RdmLinkFactory(RdmProvider provider, @Nullable Offer clientOffer) implements LinkFactory {
     @Override
@@ -24,12 +24,15 @@ public record RdmLinkFactory(RdmProvider provider, @Nullable Offer clientOffer) 
         return (domain, control, owner) -> new RdmLink(shared, domain, control, owner, clientOffer);
     }
 
-    /** The engine is in use by now, since it has the domain of the control connection. */
+    /**
+     * Returns an endpoint of this loop that can take a connection, and opens one if there is none. There is no need to
+     * call {@link Engine#enterUse}, since finding the control connection's domain has done that.
+     */
     private SharedEndpoint findOrOpenEndpoint(Engine engine) throws IOException {
         SharedEndpoint maybeBlocked = null;
         for (SharedEndpoint endpoint : engine.resources(SharedEndpoint.class)) {
             if (endpoint.provider == provider && endpoint.takesConnections()) {
-                if (endpoint.provesUnblocked()) {
+                if (endpoint.passesSelfTest()) {
                     return endpoint;
                 }
                 maybeBlocked = endpoint;
@@ -41,7 +44,8 @@ public record RdmLinkFactory(RdmProvider provider, @Nullable Offer clientOffer) 
             return opened;
         } catch (IOException e) {
             if (maybeBlocked != null && maybeBlocked.takesConnections()) {
-                return maybeBlocked; // Its queue may only be busy, which is better than no connection.
+                // It failed its self-test, but its queue may only be busy, so try it rather than fail the connection.
+                return maybeBlocked;
             }
             throw e instanceof FabricException error ? Diagnosis.ofSetUp(error) : e;
         }

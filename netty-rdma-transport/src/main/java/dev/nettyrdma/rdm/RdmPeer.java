@@ -4,25 +4,37 @@ import java.util.LinkedHashSet;
 import java.util.Set;
 
 /**
- * Another loop's reliable-datagram endpoint, and the rule that wakes it.
+ * A peer's reliable-datagram endpoint, and the state of the doorbell protocol with it. All links to that peer share
+ * this state. The protocol lets both loops sleep without missing a message, and needs no rings while both are busy.
  *
- * <p>Before a loop sleeps it tells each peer that takes it to be awake, and then reads its queue once more. A peer rings
- * a loop that it takes to be asleep after sending, and also on being told, if the loop has missed a message.
+ * <p>Before a loop sleeps, it sends a sleep notice to each peer that believes it to be awake, and then reads its queue
+ * once more. The notice says how many of that peer's messages it has received. A loop rings after sending to a peer
+ * that it believes to be asleep, and also when a notice shows that the peer has missed a message.
  */
 final class RdmPeer {
+    /** The peer's address in the endpoint's address vector. */
     final long address;
+
+    /** The links to this peer whose control connection is up. Any of them can ring it. */
     final Set<Doorbell> links = new LinkedHashSet<>();
 
-    /** Whether the peer would now send without ringing. */
-    boolean takesUsForAwake;
+    /** Whether the peer would now send without ringing, and so needs a sleep notice before this loop sleeps. */
+    boolean believesUsAwake;
 
+    /** The messages received from this peer over all links, not counting sleep notices. It may wrap around. */
     int received;
+
     private int sent;
-    private int rungAt;
+
+    /** The value of {@link #sent} when a sleep notice last caused a ring. */
+    private int sentAtLastRing;
+
+    /** Whether this loop believes the peer to be asleep. */
     private boolean asleep = true;
+
     private boolean connectFailed;
 
-    /** A connection to the peer. */
+    /** A link to the peer, as a means of waking it. */
     interface Doorbell {
         /** Wakes the peer's loop. */
         void ring();
@@ -32,7 +44,10 @@ final class RdmPeer {
         this.address = address;
     }
 
-    /** Follows each try at sending: a peer must also be awake to make room, or to finish connecting. */
+    /**
+     * Records an attempt to send, and rings if the peer is asleep. It rings even if the provider had no room, because
+     * the peer must be awake to make room, or to finish the provider's own connection set-up.
+     */
     void onSend(Doorbell link, boolean posted) {
         sent += posted ? 1 : 0;
         if (asleep) {
@@ -40,11 +55,13 @@ final class RdmPeer {
         }
     }
 
-    void onAsleep(int itsReceived) {
+    /** Handles the peer's sleep notice, and wakes it again if it has not received all that was sent to it. */
+    void onSleepNotice(int peerReceived) {
         asleep = true;
-        // Ringing twice for the same messages would go on for ever if one had been lost with its connection.
-        if (itsReceived != sent && rungAt != sent && !links.isEmpty()) {
-            rungAt = sent;
+        // Ring only once for each count. If a message was lost with its connection, the counts never match, and rings
+        // and notices would alternate for ever.
+        if (peerReceived != sent && sentAtLastRing != sent && !links.isEmpty()) {
+            sentAtLastRing = sent;
             ring(links.iterator().next());
         }
     }
@@ -62,13 +79,13 @@ final class RdmPeer {
         return connectFailed && received == 0;
     }
 
-    /** The link's control connection is up. */
+    /** Adds a link whose control connection has come up. The peer's state is unknown, so it is assumed to be asleep. */
     void join(Doorbell link) {
         links.add(link);
         asleep = true;
     }
 
-    /** The last ring may have gone through this link, and be lost with it. */
+    /** Removes a closed link. The last ring may have been lost with it, so this rings again on another link. */
     void leave(Doorbell link) {
         if (links.remove(link) && !links.isEmpty() && !asleep) {
             ring(links.iterator().next());

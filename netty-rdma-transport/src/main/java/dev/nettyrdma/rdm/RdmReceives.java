@@ -12,15 +12,21 @@ import java.util.Arrays;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** The receives that the connections of one reliable-datagram endpoint share. What finds none waits in the provider. */
+/**
+ * Keeps receives posted on a {@link SharedEndpoint}, for all its connections. A message that arrives while none is
+ * posted waits in the provider.
+ */
 final class RdmReceives {
     private static final int POSTED_BYTES = 1 << 20;
-    private static final int ESSENTIAL = 4;
+
+    /** This many buffers are claimed as essential. The others are posted only while the memory budget has room. */
+    private static final int MIN_POSTED = 4;
 
     private final TaggedEndpoint endpoint;
     private final Pool pool;
     private final int slotSize;
-    /** A receive's context is its place here, plus one. */
+
+    /** The posted buffers. A receive's context is its index here plus one, since a context of 0 means no operation. */
     private final @Nullable ChunkBuffer[] buffers;
 
     private final int[] freePlaces;
@@ -35,11 +41,11 @@ final class RdmReceives {
         freeCount = buffers.length;
     }
 
-    /** Posts as many as there is memory for. Returns whether any is posted. */
+    /** Posts as many receives as there is memory and room for. Returns whether at least one is now posted. */
     boolean replenish() throws FabricException {
         while (freeCount > 0) {
             ChunkBuffer buffer =
-                    pool.takeBuffer(0, buffers.length - freeCount < ESSENTIAL ? Claim.ESSENTIAL : Claim.GROWTH);
+                    pool.takeBuffer(0, buffers.length - freeCount < MIN_POSTED ? Claim.ESSENTIAL : Claim.GROWTH);
             if (buffer == null) {
                 break;
             }
@@ -62,7 +68,7 @@ final class RdmReceives {
         return buffer;
     }
 
-    /** The endpoint has been closed. */
+    /** Frees the posted buffers. Call this only once the endpoint is closed. */
     void close() {
         Arrays.stream(buffers).forEach(ReferenceCountUtil::release);
     }

@@ -11,27 +11,30 @@ import io.netty.util.ReferenceCountUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The messages of one link on their way out, in order: waiting for room in the provider, posted, then finished. A
- * message's place in the ring follows from its number.
+ * The send queue of one link. A message passes through these states in order: <em>added</em> and waiting for room in
+ * the provider, <em>posted</em>, finished, and <em>retired</em> once it and all before it have finished. Its
+ * <em>place</em> in this ring is its sequence number modulo the capacity.
  */
 final class RdmSends {
-    /** Holds the stream's sends and the opening message. */
-    static final int RING = 64;
+    /** A power of two with room for the stream's outstanding sends and the opening message. */
+    static final int CAPACITY = 64;
 
     private final SharedEndpoint endpoint;
     private final long ownToken;
-    private final @Nullable ChunkBuffer[] frames = new ChunkBuffer[RING];
-    private final @Nullable ByteBuf[] tails = new ByteBuf[RING];
-    private final long[] tailAddresses = new long[RING];
-    private final int[] tailLengths = new int[RING];
+    private final @Nullable ChunkBuffer[] frames = new ChunkBuffer[CAPACITY];
+    private final @Nullable ByteBuf[] tails = new ByteBuf[CAPACITY];
+    private final long[] tailAddresses = new long[CAPACITY];
+    private final int[] tailLengths = new int[CAPACITY];
     private final SpareBuffer spare;
 
     private @Nullable ChunkBuffer unsentFrame;
+    // How many messages have reached each state. They wrap around.
     private int added;
     private int posted;
     private int retired;
-    /** A bit for each place whose message the provider has. */
-    private long underWay;
+
+    /** A bit for each place whose message has been posted and awaits its completion. */
+    private long inFlight;
 
     RdmSends(SharedEndpoint endpoint, long ownToken, SpareBuffer spare) {
         this.endpoint = endpoint;
@@ -46,9 +49,9 @@ final class RdmSends {
         return unsentFrame;
     }
 
-    /** With no frame, the message is empty. */
+    /** Queues a message, and retains its tail if it has one. With no frame, the message is empty. */
     void add(@Nullable ChunkBuffer frame, @Nullable ByteBuf tail, int index, int length) {
-        int place = added++ & (RING - 1);
+        int place = added++ & (CAPACITY - 1);
         frames[place] = frame;
         unsentFrame = null;
         if (tail != null) {
@@ -62,9 +65,12 @@ final class RdmSends {
         return posted != added;
     }
 
-    /** Posts the oldest that waits. Returns false if the provider has no room. */
+    /**
+     * Posts the oldest waiting message. Returns false if the provider has no room. A message that is small enough is
+     * injected, and so is finished at once.
+     */
     boolean postNext(long peer, long peerToken) throws FabricException {
-        int place = posted & (RING - 1);
+        int place = posted & (CAPACITY - 1);
         long tag = peerToken | (posted & Tags.NUMBER_MASK);
         ChunkBuffer frame = frames[place];
         long address = frame == null ? 0 : frame.memoryAddress();
@@ -82,7 +88,7 @@ final class RdmSends {
                     : target.send(gather(address, length, place), peer, tag, context))) {
                 return false;
             }
-            underWay |= 1L << place;
+            inFlight |= 1L << place;
         }
         posted++;
         return true;
@@ -97,13 +103,13 @@ final class RdmSends {
     }
 
     void onFinished(int place) {
-        underWay &= ~(1L << place);
+        inFlight &= ~(1L << place);
         release(place);
     }
 
-    /** Lets go of the oldest message if it has finished, and tells whether it has. */
+    /** Retires the oldest message if it has finished, and returns whether it did. */
     boolean retire() {
-        if (retired == posted || (underWay & (1L << (retired & (RING - 1)))) != 0) {
+        if (retired == posted || (inFlight & (1L << (retired & (CAPACITY - 1)))) != 0) {
             return false;
         }
         retired++;
@@ -114,22 +120,25 @@ final class RdmSends {
         return added - retired;
     }
 
-    boolean isUnderWay() {
-        return underWay != 0;
+    boolean hasInFlight() {
+        return inFlight != 0;
     }
 
-    /** Frees all but what the provider has: its send cannot be cancelled, and must not carry another connection's bytes. */
+    /**
+     * Frees every buffer except those of the sends in flight. Those cannot be cancelled, so if their buffers were
+     * reused they could carry another connection's bytes to this peer.
+     */
     void close() {
         for (; posted != added; posted++) {
-            release(posted & (RING - 1));
+            release(posted & (CAPACITY - 1));
         }
         spare.releaseAny(unsentFrame);
         spare.close();
     }
 
-    /** The endpoint has been closed. */
+    /** Frees the remaining buffers. Call this only once the endpoint is closed. */
     void releaseAll() {
-        for (int place = 0; place < RING; place++) {
+        for (int place = 0; place < CAPACITY; place++) {
             release(place);
         }
     }

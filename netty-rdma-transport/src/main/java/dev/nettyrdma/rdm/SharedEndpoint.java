@@ -26,21 +26,23 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One loop's reliable-datagram endpoint: it leads each message to its connection's link, and sleeps without a descriptor.
- * Peers ring it awake as {@link RdmPeer} describes. What no peer can announce, such as room in a full queue, it looks
- * for at growing intervals.
+ * The reliable-datagram endpoint that one loop's connections on a provider share. It reads the completion queue and
+ * routes each message to its link. Only the loop's thread uses it.
+ *
+ * <p>The queue has no descriptor to sleep on, so peers wake the loop with the doorbell that {@link RdmPeer} describes.
+ * For what no peer can announce, such as room in a full queue, the endpoint is rechecked at growing intervals.
  */
 final class SharedEndpoint extends Poller implements LoopResource, TaggedQueue.Handler {
-    /** Marks a context as a send's. Below it are the link's place and the send's place in the link's ring. */
+    /** The bit that marks a send's context. Below it are the link's index and the send's place in the link's ring. */
     private static final long SEND = 1L << Integer.SIZE;
 
     private static final int RING_BITS = 8;
     private static final long FIRST_RECHECK_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
     private static final long FIRST_IDLE_RECHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
     private static final long LONGEST_BUSY_RECHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
-    private static final int IDLE_TRIMS = 2;
-    private static final int FAILED_SELF_TESTS = 3;
-    private static final int DRAIN_READS = 64;
+    private static final int IDLE_TRIMS_BEFORE_CLOSE = 2;
+    private static final int MAX_FAILED_SELF_TESTS = 3;
+    private static final int MAX_DRAIN_READS = 64;
 
     final RdmProvider provider;
     final EndpointResources resources;
@@ -49,24 +51,36 @@ final class SharedEndpoint extends Poller implements LoopResource, TaggedQueue.H
 
     private final RdmReceives receives;
 
-    /** Those with sends to post, or with finished ones to report. */
-    private final ArrayDeque<RdmLink> pending = new ArrayDeque<>();
-    /** The peers that must be told before this sleeps. */
-    private final List<RdmPeer> trusting = new ArrayList<>();
+    /** The links that have sends to post, or finished sends to report. */
+    private final ArrayDeque<RdmLink> linksToProgress = new ArrayDeque<>();
 
-    /** A closed link stays while the provider has a buffer of its. */
+    /** The peers that believe this loop to be awake, and so need a sleep notice before it sleeps. */
+    private final List<RdmPeer> peersToNotify = new ArrayList<>();
+
+    /** The links, by the index in their token. A closed link stays until its sends in flight have completed. */
     private final IndexTable<RdmLink> links = new IndexTable<>();
 
     private int openLinks;
-    /** The sends of open links that are posted or wait to be. */
+
+    /** The sends of open links that are in flight or waiting to be posted. */
     private int unfinishedSends;
 
-    private int useful;
-    private long recheckNanos;
-    private int idleTrims;
-    /** 0 if the queue is known to work; 1 once a peer has left, and one more for each trim that finds it blocked. */
-    private int selfTests;
+    /** The work that the current {@link #read} has done. */
+    private int workDone;
 
+    /** The last recheck interval. Activity resets it to 0, so that the intervals start short again. */
+    private long recheckNanos;
+
+    private int idleTrims;
+
+    /**
+     * How strongly the queue is suspected of being blocked by a dead peer. It is 0 if the queue is known to work, 1
+     * once a peer has left, and one more for each trim whose self-test fails. From 2 on, the endpoint takes no new
+     * connections.
+     */
+    private int blockSuspicion;
+
+    /** Set once the endpoint has failed or may have lost its receive buffers. It then takes no new connections. */
     private boolean retired;
 
     private SharedEndpoint(Engine engine, RdmProvider provider, EndpointResources resources) {
@@ -75,7 +89,7 @@ final class SharedEndpoint extends Poller implements LoopResource, TaggedQueue.H
         this.provider = provider;
         this.resources = resources;
         int slotSize = provider.geometry().smallSlotSize();
-        // The odd size spreads the headers over the cache's sets.
+        // The extra cache line keeps the frames' headers from all mapping to the same cache sets.
         pool = RegisteredMemory.get().newDevicePool(new int[] {slotSize + 64}, engine.executor(), (slab, claim) -> 0);
         receives = new RdmReceives(resources.endpoint, pool, slotSize);
     }
@@ -99,34 +113,43 @@ final class SharedEndpoint extends Poller implements LoopResource, TaggedQueue.H
                 + RegisteredMemory.get().pooled().explain());
     }
 
+    /** Tells whether a new connection may use this endpoint. If so, this also postpones closing it for being idle. */
     boolean takesConnections() {
-        boolean takes = !retired && selfTests < 2 && resources.hasRoom() && links.nextIndex() < Tags.MAX_LINKS;
+        boolean takes = !retired && blockSuspicion < 2 && resources.hasRoom() && links.nextIndex() < Tags.MAX_LINKS;
         idleTrims = takes ? 0 : idleTrims;
         return takes;
     }
 
-    /** Tests now what the next trim would: a peer that has died often comes back before that. */
-    boolean provesUnblocked() {
-        if (selfTests > 0) {
-            testSelf();
+    /**
+     * Tells whether the queue is known to work, and runs a self-test now if that is in doubt. The next trim would run
+     * one too, but a peer that has died often reconnects before then.
+     */
+    boolean passesSelfTest() {
+        if (blockSuspicion > 0) {
+            runSelfTest();
         }
-        return selfTests == 0 && !retired;
+        return blockSuspicion == 0 && !retired;
     }
 
-    /** Returns the link's token. */
+    /** Adds a link, and returns its token. */
     long add(RdmLink link) {
         openLinks++;
         return Tags.newToken(links.add(link));
     }
 
-    /** A link is unanswered if its control came up, and the peer's first message never did. */
+    /**
+     * Records a link's close, and whether it casts doubt on the endpoint's health.
+     *
+     * @param peer the link's peer, or null if the handshake did not get that far
+     * @param unanswered whether the control connection came up, but the peer's opening message never arrived
+     */
     void onLinkClosed(@Nullable RdmPeer peer, boolean unanswered) {
         openLinks--;
         if (peer == null) {
             return;
         }
         if (provider.canBeBlockedByDeadPeer() && peer.links.isEmpty()) {
-            selfTests = Math.max(1, selfTests);
+            blockSuspicion = Math.max(1, blockSuspicion);
         }
         retired |= resources.hooks.mayHaveLostReceiveBuffers(peer.received > 0 && peer.links.isEmpty(), unanswered);
     }
@@ -145,39 +168,42 @@ final class SharedEndpoint extends Poller implements LoopResource, TaggedQueue.H
         recheckNanos = 0;
     }
 
-    /** Has the next read call {@link RdmLink#advance}. */
-    void attendTo(RdmLink link) {
-        pending.add(link);
+    /** Has the next read call {@link RdmLink#progress}. */
+    void scheduleProgress(RdmLink link) {
+        linksToProgress.add(link);
         activate();
     }
 
-    /** The peer has sent or rung. */
-    void onHeard(RdmPeer peer) {
+    /** Records that a peer has sent a message or rung, after which it believes this loop to be awake. */
+    void onPeerActive(RdmPeer peer) {
         recheckNanos = 0;
-        if (!peer.takesUsForAwake) {
-            peer.takesUsForAwake = true;
-            trusting.add(peer);
+        if (!peer.believesUsAwake) {
+            peer.believesUsAwake = true;
+            peersToNotify.add(peer);
         }
     }
 
-    /** Does not count the peers' news of their sleep, which is no reason to stay awake. */
+    /**
+     * Makes progress on sends, reads completions, and returns the amount of work done. Peers' sleep notices do not
+     * count as work, because they are no reason to stay awake.
+     */
     @Override
     protected int read() throws FabricException {
-        useful = 0;
-        for (int left = pending.size(); left > 0; left--) {
-            useful += pending.remove().advance();
+        workDone = 0;
+        for (int left = linksToProgress.size(); left > 0; left--) {
+            workDone += linksToProgress.remove().progress();
         }
         receives.replenish();
-        while (resources.queue.read(this) == CompletionQueue.BATCH && useful == 0) {
+        while (resources.queue.read(this) == CompletionQueue.BATCH && workDone == 0) {
             receives.replenish();
         }
-        return useful;
+        return workDone;
     }
 
-    /** Reads all that had arrived. */
+    /** Reads what has arrived. The number of reads is bounded, because peers may keep sending. */
     @Override
     public void drainQueues() {
-        drain(DRAIN_READS);
+        drain(MAX_DRAIN_READS);
     }
 
     @Override
@@ -188,29 +214,30 @@ final class SharedEndpoint extends Poller implements LoopResource, TaggedQueue.H
     @Override
     public void onCompletion(long context, long length, long tag, long source) {
         if ((context & SEND) != 0) {
-            useful++;
+            workDone++;
             senderOf(context).onSendFinished((int) context & ((1 << RING_BITS) - 1));
             return;
         }
         ChunkBuffer buffer = receives.take(context);
+        // Only a connection's messages have the top bit of their tag set.
         RdmLink link = tag < 0 ? links.get(Tags.place(tag)) : null;
-        RdmPeer owner = link == null ? null : link.ownerOf(tag, source);
+        RdmPeer owner = link == null ? null : link.peerIfOwns(tag, source);
         RdmPeer peer = owner != null ? owner : resources.peerAt(source);
         if (peer != null && tag < 0) {
-            useful++;
+            workDone++;
             peer.received++;
-            selfTests = Math.min(selfTests, 1); // A queue that delivers is busy at worst.
-            onHeard(peer);
+            blockSuspicion = Math.min(blockSuspicion, 1); // A queue that still delivers is busy at worst, not blocked.
+            onPeerActive(peer);
         }
         if (link != null && owner != null) {
             link.onMessage((int) tag, buffer.setIndex(0, (int) length));
             return;
         }
         buffer.release();
-        if (peer != null && Tags.isAsleep(tag)) {
-            peer.onAsleep((int) tag);
+        if (peer != null && Tags.isSleepNotice(tag)) {
+            peer.onSleepNotice((int) tag);
         } else if (tag == Tags.SELF_TEST) {
-            selfTests = 0;
+            blockSuspicion = 0;
         }
     }
 
@@ -218,10 +245,13 @@ final class SharedEndpoint extends Poller implements LoopResource, TaggedQueue.H
         return requireNonNull(links.get((int) context >>> RING_BITS));
     }
 
-    /** A message that a receive fails on leaves a gap in its connection's numbers, which its liveness timeout ends. */
+    /**
+     * Handles a failed operation. A failed send breaks its link. A failed receive cannot be traced to a link, but
+     * leaves a gap in that link's sequence numbers, and its liveness timeout then ends it.
+     */
     @Override
     public void onError(long context, FabricException error) {
-        useful++;
+        workDone++;
         if ((context & SEND) != 0) {
             RdmLink link = senderOf(context);
             link.breakWith(Diagnosis.ofBreak(error));
@@ -231,17 +261,23 @@ final class SharedEndpoint extends Poller implements LoopResource, TaggedQueue.H
         }
     }
 
+    /**
+     * Prepares to sleep: sends the sleep notices, reads the queue once more, and schedules a recheck. Rechecks are
+     * frequent while sends or notices are outstanding or no receive is posted. Otherwise their interval grows until the
+     * sweep takes over.
+     */
     @Override
     protected boolean tryArm() throws FabricException {
-        trusting.removeIf(this::tellOfSleep);
-        VarHandle.fullFence(); // Either a peer sees that news, or this read sees the peer's message.
+        peersToNotify.removeIf(this::sendSleepNotice);
+        // The fence ensures that either the peer sees the notice, or the read below sees the peer's message.
+        VarHandle.fullFence();
         if (read() > 0) {
             return false;
         }
-        if (unfinishedSends > 0 || !trusting.isEmpty() || !receives.replenish()) {
+        if (unfinishedSends > 0 || !peersToNotify.isEmpty() || !receives.replenish()) {
             recheckNanos = Math.clamp(2 * recheckNanos, FIRST_RECHECK_NANOS, LONGEST_BUSY_RECHECK_NANOS);
         } else {
-            // Over a network, the news and a message can cross.
+            // Even an idle endpoint is rechecked, because over a network a notice and a message can cross.
             recheckNanos = Math.clamp(4 * recheckNanos, FIRST_IDLE_RECHECK_NANOS, Engine.SWEEP_NANOS);
         }
         if (recheckNanos < Engine.SWEEP_NANOS) {
@@ -250,20 +286,20 @@ final class SharedEndpoint extends Poller implements LoopResource, TaggedQueue.H
         return true;
     }
 
-    /** Returns false if that must be tried again. */
-    private boolean tellOfSleep(RdmPeer peer) {
+    /** Sends a peer a sleep notice. Returns false if the provider had no room, so that it must be tried again. */
+    private boolean sendSleepNotice(RdmPeer peer) {
         try {
-            peer.takesUsForAwake =
-                    !peer.links.isEmpty() && !resources.endpoint.inject(0, 0, peer.address, Tags.asleep(peer.received));
+            peer.believesUsAwake = !peer.links.isEmpty()
+                    && !resources.endpoint.inject(0, 0, peer.address, Tags.sleepNotice(peer.received));
         } catch (FabricException e) {
-            peer.takesUsForAwake = false;
+            peer.believesUsAwake = false;
             forEachLink(link -> {
                 if (peer.links.contains(link)) {
                     link.breakWith(Diagnosis.ofBreak(e));
                 }
             });
         }
-        return !peer.takesUsForAwake;
+        return !peer.believesUsAwake;
     }
 
     @Override
@@ -277,16 +313,16 @@ final class SharedEndpoint extends Poller implements LoopResource, TaggedQueue.H
         links.snapshot().forEach(action);
     }
 
-    /** Gives back what is idle. Returns true if that was everything, and the endpoint is closed. */
+    /** Frees what is idle, and runs a self-test if one is due. Returns true if the endpoint was idle and has closed. */
     @Override
     public boolean trim() {
         idleTrims = openLinks == 0 ? idleTrims + 1 : 0;
-        if (idleTrims >= IDLE_TRIMS) {
+        if (idleTrims >= IDLE_TRIMS_BEFORE_CLOSE) {
             dispose();
             return true;
         }
-        if (selfTests > 0 && !retired) {
-            testSelf();
+        if (blockSuspicion > 0 && !retired) {
+            runSelfTest();
             countFailedSelfTest();
         }
         try {
@@ -298,28 +334,33 @@ final class SharedEndpoint extends Poller implements LoopResource, TaggedQueue.H
         return false;
     }
 
-    /** A peer that is killed in the middle of a send can leave an entry in shm's queue that nothing gets past. */
-    private void testSelf() {
+    /**
+     * Sends a message to this endpoint itself, whose arrival clears {@link #blockSuspicion}. A peer that is killed in
+     * the middle of a send can leave an unfinished entry in shm's queue, which blocks all later ones. If the test
+     * cannot be run at all, the queue is assumed to work.
+     */
+    private void runSelfTest() {
         try {
             long self = resources.peer(resources.name).address;
             for (int tries = 0; tries < 2 && !resources.endpoint.inject(0, 0, self, Tags.SELF_TEST); tries++) {
-                drainQueues(); // The first message to a peer only introduces the sender.
+                // shm refuses the first send to a new peer until that peer has read its connection request.
+                drainQueues();
             }
             drainQueues();
         } catch (IOException e) {
-            selfTests = 0;
+            blockSuspicion = 0;
         }
     }
 
     private void countFailedSelfTest() {
-        if (selfTests > 0 && selfTests++ == FAILED_SELF_TESTS) {
+        if (blockSuspicion > 0 && blockSuspicion++ == MAX_FAILED_SELF_TESTS) {
             onFailure(
                     new SocketException(
                             "Connection reset: another peer died while writing to this event loop's shm queue, and blocked it; connect again"));
         }
     }
 
-    /** Every link must be closed. */
+    /** Closes the endpoint and frees its buffers. Every link must already be closed. */
     @Override
     public void dispose() {
         stop();

@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Test;
 class DoorbellTest {
     private static final long MESSAGE = -1;
 
-    /** A loop, as far as its sleep goes. Each call of {@link #step} is one that the other loop can see. */
+    /** A model of one loop's sleeping and waking. Each {@link #step} is one action that the other loop can observe. */
     private static final class Loop {
         final ArrayDeque<Long> queue = new ArrayDeque<>();
         final RdmPeer peer = new RdmPeer(0);
@@ -25,7 +25,7 @@ class DoorbellTest {
         void step(Random random) {
             if (bellsOnTheirWay > 0 && random.nextInt(4) == 0) {
                 bellsOnTheirWay--;
-                peer.takesUsForAwake = true;
+                peer.believesUsAwake = true;
                 asleep = hasTold = false;
             } else if (toSend > 0 && random.nextInt(4) == 0) {
                 toSend--;
@@ -38,10 +38,10 @@ class DoorbellTest {
             } else if (!asleep && random.nextBoolean()) {
                 read();
             } else if (!asleep) {
-                if (peer.takesUsForAwake) {
-                    other.queue.add(Tags.asleep(peer.received));
+                if (peer.believesUsAwake) {
+                    other.queue.add(Tags.sleepNotice(peer.received));
                 }
-                peer.takesUsForAwake = false;
+                peer.believesUsAwake = false;
                 hasTold = true;
             }
         }
@@ -51,9 +51,9 @@ class DoorbellTest {
             for (Long tag = queue.poll(); tag != null; tag = queue.poll()) {
                 if (tag == MESSAGE) {
                     peer.received++;
-                    peer.takesUsForAwake = true;
+                    peer.believesUsAwake = true;
                 } else {
-                    peer.onAsleep(tag.intValue());
+                    peer.onSleepNotice(tag.intValue());
                 }
             }
             return peer.received != before;

@@ -36,7 +36,7 @@ final class RdmRig implements AutoCloseable {
     private final Rig rig;
     private final List<Client> clients = new ArrayList<>();
 
-    /** A connection from an endpoint of its own. */
+    /** A client with a reliable-datagram endpoint of its own, and one connection to the server. */
     final class Client {
         final EndpointResources resources = EndpointResources.open(provider);
         final RawPeer control = new RawPeer(
@@ -80,7 +80,7 @@ final class RdmRig implements AutoCloseable {
         }));
     }
 
-    /** Connects the control, and closes it in place of sending the first message. */
+    /** Sets up a control connection, and closes it without sending the opening message. */
     void connectHalfWay() throws Exception {
         new Client(false).child.awaitFailure();
     }

@@ -19,7 +19,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** One of rxm's own connections ends while messages on it are unread. With rxm's default settings that kills the JVM. */
+/** Ends one of rxm's internal connections while it has unread messages. With rxm's defaults that crashes the JVM. */
 @Tag("guest")
 class RxmDisconnectTest {
     private static final long SEND = 1;
@@ -54,7 +54,7 @@ class RxmDisconnectTest {
             return posted;
         }
 
-        /** Connects, which takes both ends' attention, and sends the tag 0. */
+        /** Makes rxm connect to another end by sending it the tag 0. Both ends must be polled for that to finish. */
         void greet(End to) throws Exception {
             to.expect(1);
             readUntil("they are connected", () -> trySend(to, 0), this, to);
@@ -148,7 +148,7 @@ class RxmDisconnectTest {
         sender.close();
         Await.until("the receiver's kernel knows of the close", RxmDisconnectTest::hasDisconnectedId);
 
-        receiver.greet(bystander); // A connect has rxm look at its disconnects before its messages.
+        receiver.greet(bystander); // A new connection makes rxm handle its pending disconnects before its messages.
         receiver.expect(2);
 
         readUntil("all are read", () -> receiver.received.size() == 5, receiver);

@@ -8,7 +8,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** What a server makes of the things that a departed peer can leave behind in rxm. */
+/** Checks how a server copes with what a departed peer can leave behind in rxm: wrong sources and lost buffers. */
 @Tag("guest")
 class RxmPeersTest {
     @AutoClose

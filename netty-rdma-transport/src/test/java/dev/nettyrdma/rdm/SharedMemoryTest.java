@@ -42,7 +42,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** What is particular to the shm provider. The tests of every provider run on it too, with {@code RDMA_PROVIDER=shm}. */
+/**
+ * Tests what is particular to the shm provider. The tests of every provider run on it too, with
+ * {@code RDMA_PROVIDER=shm}.
+ */
 class SharedMemoryTest {
     private static final Map<String, String> ON_SHM = Map.of("RDMA_PROVIDER", "shm");
 
