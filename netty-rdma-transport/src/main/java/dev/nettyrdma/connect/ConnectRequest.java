@@ -18,8 +18,11 @@ import java.net.SocketException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A client that waits for an answer. It comes from the listener's loop and is usually accepted on another, so it is
- * settled once, under its lock; the listener stays open until then.
+ * A client's connection request ({@code FI_CONNREQ}) that the server has yet to accept or reject.
+ *
+ * <p>The request arrives on the listener's loop, but is usually accepted on the loop of the child channel, while the
+ * listener may be rejecting it because it has expired or the listener is closing. The request's lock makes sure that it
+ * is settled exactly once. The listening endpoint stays open until then, since accepting and rejecting both need it.
  */
 public final class ConnectRequest {
     private final ListeningEndpoint listener;
@@ -40,14 +43,22 @@ public final class ConnectRequest {
         localAddress = listener.provider().requestsNameLocalAddress() ? info.source() : listener.address();
     }
 
-    /** The client went away, or the listener gave it up, before it could be accepted. */
+    /** Says that the client went away, or the listener rejected the request, before it could be accepted. */
     public static final class Withdrawn extends SocketException {
         Withdrawn(String reason) {
             super("Connection reset: " + reason);
         }
     }
 
-    /** Accepts on the calling loop. The connection is established a moment later. */
+    /**
+     * Accepts the request on the calling loop, which then owns the connection. The request is settled even if this
+     * fails.
+     *
+     * @param engine the calling loop's engine
+     * @param window how many received bytes may wait for the reader
+     * @return a connection whose handshake is still in progress, and whose observer is told when that ends
+     * @throws Withdrawn if the client has gone, or the request was already settled
+     */
     public synchronized Connection accept(Engine engine, Sink sink, int window) throws IOException {
         if (settled) {
             throw new Withdrawn("the listener closed, or the channel was not registered in time");
@@ -62,7 +73,7 @@ public final class ConnectRequest {
         } catch (IOException | RuntimeException e) {
             reject(Rejection.RESOURCES);
             if (e instanceof FabricException error) {
-                // verbs cannot make a queue pair for a request that its client has taken back.
+                // On verbs, EINVAL means that no queue pair can be made because the client has given up.
                 throw error.errno() == Errno.INVALID ? new Withdrawn(e.toString()) : Diagnosis.ofSetUp(error);
             }
             throw e;
@@ -77,7 +88,7 @@ public final class ConnectRequest {
         return connection;
     }
 
-    /** For any thread. Does nothing if the request is settled. */
+    /** Rejects the request, unless it is already settled. Any thread may call this. */
     public synchronized void reject(Rejection reason) {
         if (!settled) {
             listener.reject(info, reason);
@@ -95,6 +106,7 @@ public final class ConnectRequest {
         return nowNanos - arrivalNanos;
     }
 
+    /** Returns the provider that will carry the frames, which need not be the one that the request arrived over. */
     public Provider provider() {
         return links.provider();
     }
@@ -103,7 +115,10 @@ public final class ConnectRequest {
         return remoteAddress;
     }
 
-    /** On tcp this is the listener's address, which may be a wildcard. The connection knows better. */
+    /**
+     * Returns the address that the client connected to, as far as it is known yet. On tcp this is the listener's
+     * address, which may be a wildcard; {@link Connection#localAddress} has the exact one after the accept.
+     */
     public @Nullable InetSocketAddress localAddress() {
         return localAddress;
     }

@@ -23,11 +23,20 @@ import java.net.SocketException;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** A stream over a link, driven by an engine. Its owner is told when anything changes, and then asks the stream. */
+/**
+ * One connection, from its handshake to its close. It joins a {@link Stream}, which holds the protocol's state, to the
+ * link that carries the frames, and has the {@link Engine} drive both.
+ *
+ * <p>The owner registers an {@linkplain #observe observer}, which is called whenever something may have changed and
+ * must ask the stream what that is. Only the loop that made the connection may use it.
+ */
 public final class Connection extends Participant implements LinkOwner, OneSidedAccess.Host {
-    private static final long ACCEPT_NANOS = TimeUnit.SECONDS.toNanos(30);
+    /** How long the accepting side waits for the client to finish the handshake. */
+    private static final long ACCEPT_TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(30);
 
     private static final long MIN_TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
+
+    /** How many times the deadlines are checked within one liveness timeout. */
     private static final int TICKS_PER_TIMEOUT = 20;
 
     private final Engine engine;
@@ -38,19 +47,27 @@ public final class Connection extends Participant implements LinkOwner, OneSided
 
     private Runnable observer = () -> {};
 
-    /** The client's hello, on the accepting side. */
-    private @Nullable Hello request;
+    /** The hello from the client's request. It is null on the connecting side. */
+    private @Nullable Hello clientHello;
 
     private @Nullable InetSocketAddress localAddress;
     private @Nullable OneSidedAccess oneSided;
+
+    /** Whether the peer's hello offered one-sided access, whose control messages are called notes. */
     private boolean peerTakesNotes;
+
     private boolean established;
     private boolean notifyOnTick;
-    private boolean untouched;
-    private long quietUntilNanos;
-    private long tickNanos = Engine.SWEEP_NANOS;
 
-    /** Takes over the endpoint, and closes it if this fails.  */
+    /** Whether the stream has not been used since its last tick, so that {@link #nextStreamTickNanos} still holds. */
+    private boolean idleSinceTick;
+
+    /** When the stream next needs a tick, provided that it stays idle. */
+    private long nextStreamTickNanos;
+
+    private long tickIntervalNanos = Engine.SWEEP_NANOS;
+
+    /** Opens the link and posts its first receives. This takes over the endpoint, and closes it on failure. */
     Connection(LoopDomain domain, Endpoint endpoint, LinkFactory.Prepared links, Sink sink, int window)
             throws IOException {
         engine = domain.engine();
@@ -69,6 +86,7 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         engine.add(this);
     }
 
+    /** Starts the client's side of the handshake. A failure closes the connection. */
     void connect(InetSocketAddress remote) throws IOException {
         try {
             link.connect(remote, hello);
@@ -78,12 +96,13 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         }
     }
 
-    void accept(Hello request) throws IOException {
-        this.request = request;
+    /** Starts the server's side of the handshake by answering the client's hello. A failure closes the connection. */
+    void accept(Hello clientHello) throws IOException {
+        this.clientHello = clientHello;
         stream.probeLate();
         localAddress = link.localAddress();
         try {
-            link.accept(hello.answering(request));
+            link.accept(hello.answering(clientHello));
         } catch (IOException e) {
             stream.terminate();
             throw e;
@@ -93,8 +112,9 @@ public final class Connection extends Participant implements LinkOwner, OneSided
     @Override
     public void onConnected(byte[] data) {
         try {
-            // What comes with the acceptor's event is junk on tcp 2.6.
-            Hello peer = request != null ? request : Hello.decode(data);
+            // The accepting side uses the hello from the request, because on tcp 2.6 the data of its FI_CONNECTED event
+            // is garbage.
+            Hello peer = clientHello != null ? clientHello : Hello.decode(data);
             peerTakesNotes = peer.takesNotes();
             stream.onConnected(peer, System.nanoTime());
         } catch (Hello.Unacceptable e) {
@@ -110,7 +130,7 @@ public final class Connection extends Participant implements LinkOwner, OneSided
 
     @Override
     public void onFrame(ByteBuf frame) {
-        untouched = false;
+        idleSinceTick = false;
         stream.onFrame(frame);
         engine.requestDispatch(this);
     }
@@ -154,29 +174,30 @@ public final class Connection extends Participant implements LinkOwner, OneSided
 
     @Override
     protected void endTurn() {
-        untouched = false;
+        idleSinceTick = false;
         stream.endTurn();
     }
 
     @Override
     protected long tick(long nowNanos) {
-        // Among thousands of idle connections, looking into each stream would be most of the loop's work.
-        if (untouched && !notifyOnTick && nowNanos - quietUntilNanos < 0) {
-            return tickNanos;
+        // Skip an idle stream that has no deadline due. With thousands of idle connections, ticking each stream would
+        // be most of the loop's work.
+        if (idleSinceTick && !notifyOnTick && nowNanos - nextStreamTickNanos < 0) {
+            return tickIntervalNanos;
         }
-        if (request != null && !established && nowNanos - openedNanos > ACCEPT_NANOS) {
+        if (clientHello != null && !established && nowNanos - openedNanos > ACCEPT_TIMEOUT_NANOS) {
             stream.onDisconnect(new SocketException("Connection reset: the client did not finish connecting"));
         }
         stream.tick(nowNanos);
-        untouched = true;
-        quietUntilNanos = nowNanos + stream.quietNanos(nowNanos);
+        idleSinceTick = true;
+        nextStreamTickNanos = nowNanos + stream.quietNanos(nowNanos);
         if (stream.hasUnsent()) {
             engine.requestEndTurn(this);
         }
         if (notifyOnTick) {
             engine.requestDispatch(this);
         }
-        return tickNanos;
+        return tickIntervalNanos;
     }
 
     @Override
@@ -191,28 +212,33 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         stream.terminate();
     }
 
-    /** Sets what is called, from a turn of the loop, whenever the stream may have changed. */
+    /** Sets the callback that runs, during a turn of the loop, whenever the stream may have changed. */
     public void observe(Runnable observer) {
         this.observer = observer;
     }
 
-    /** Has the observer called on the next turn. */
+    /** Schedules a call of the observer, in this turn of the loop or the next. */
     @Override
     public void notifyLater() {
         engine.requestDispatch(this);
     }
 
-    /** Has the observer called at least once a second, for an owner with a deadline of its own. */
+    /** Sets whether the observer is also called at least once a second, so that it can check deadlines of its own. */
     public void setNotifyOnTick(boolean notifyOnTick) {
         this.notifyOnTick = notifyOnTick;
     }
 
-    /** Returns the connection's one-sided half, if either end has used it. */
+    /** Returns the state of one-sided access, or null if neither end has used that on this connection. */
     public @Nullable OneSidedAccess oneSided() {
         return oneSided;
     }
 
-    /** Returns the connection's one-sided half, or says why it cannot have one. */
+    /**
+     * Returns the state of one-sided access, creating it on first use.
+     *
+     * @throws UnsupportedOperationException if the provider has no one-sided access
+     * @throws ProtocolException if the peer's hello did not offer it
+     */
     public OneSidedAccess startOneSided() throws ProtocolException {
         if (!(link instanceof RmaLink rmaLink)) {
             throw provider().noOneSidedAccess();
@@ -225,14 +251,17 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         return started;
     }
 
-    /** No more bytes will be written, and so no more transfers start. */
+    /** Stops outgoing one-sided transfers because the output is ending. See {@link OneSidedAccess#endOutput}. */
     public void endOneSided() {
         if (oneSided != null) {
             oneSided.endOutput();
         }
     }
 
-    /** Whoever changes the stream must call {@link #onStreamChanged}. */
+    /**
+     * Returns the stream. A caller that changes it must then call {@link #onStreamChanged}, so that the frames and
+     * credits which result are sent.
+     */
     @Override
     public Stream stream() {
         return stream;
@@ -247,8 +276,9 @@ public final class Connection extends Participant implements LinkOwner, OneSided
     }
 
     /**
-     * A merged write succeeds before it is sent. If a handler or a task has held the loop up, this first finds out
-     * whether there still is a peer.
+     * Looks for a disconnect before a write that would start a merged frame. The promise of a merged write succeeds
+     * before its bytes are sent, so if a handler or a task has kept the loop from polling, writes could otherwise go on
+     * succeeding after the peer has gone.
      */
     public void prepareToWrite() {
         if (stream.wouldStartMerging()) {
@@ -256,9 +286,14 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         }
     }
 
-    /** Closes the stream with a FIN, or aborts it. The observer learns when it has ended. */
+    /**
+     * Starts to close the stream. The observer is called when it has ended.
+     *
+     * @param abort true to send no FIN, so that the peer sees a reset
+     * @param timeoutNanos how long to wait for the acknowledgement of the FIN or, in an abort, for the sends in flight
+     */
     public void close(boolean abort, long timeoutNanos) {
-        untouched = false;
+        idleSinceTick = false;
         endOneSided();
         long deadline = System.nanoTime() + timeoutNanos;
         if (abort) {
@@ -269,11 +304,12 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         stream.endTurn();
     }
 
+    /** Sets how long the peer may be silent before the connection is reset. 0 turns the check off. */
     public void setLivenessTimeout(long nanos) {
-        untouched = false;
+        idleSinceTick = false;
         stream.setLivenessTimeout(nanos);
-        tickNanos = nanos == 0 ? Engine.SWEEP_NANOS : Math.max(MIN_TICK_NANOS, nanos / TICKS_PER_TIMEOUT);
-        engine.sweepWithin(tickNanos);
+        tickIntervalNanos = nanos == 0 ? Engine.SWEEP_NANOS : Math.max(MIN_TICK_NANOS, nanos / TICKS_PER_TIMEOUT);
+        engine.sweepWithin(tickIntervalNanos);
     }
 
     /** Tells whether the handshake has succeeded, whatever has happened since. */
@@ -281,7 +317,7 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         return established;
     }
 
-    /** Tells whether the handshake is over, for better or worse. */
+    /** Tells whether the handshake is over, whether it succeeded or failed. */
     public boolean hasSettled() {
         return established || stream.hasEnded();
     }

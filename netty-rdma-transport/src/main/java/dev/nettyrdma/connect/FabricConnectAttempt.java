@@ -17,15 +17,26 @@ import java.io.IOException;
 import java.net.SocketException;
 import org.jspecify.annotations.Nullable;
 
-/** One try at connecting over one provider. It runs on the loop, and sends the steps that can block to a helper. */
+/**
+ * One attempt to connect over one libfabric provider. It finds the route, opens the loop's domain for that device,
+ * opens an endpoint, and runs the handshake.
+ *
+ * <p>The attempt belongs to the loop. Finding the route and opening the endpoint can block on verbs, so there they run
+ * on a helper thread, as {@link Step}s.
+ */
 final class FabricConnectAttempt {
     private final Engine engine;
     private final FabricProvider provider;
+
+    /** The provider that makes the connection. For a reliable-datagram provider, that is its control connection's. */
     private final MsgProvider connectsOver;
+
     private final FallbackConnector.Target target;
     private final FallbackConnector.Outcome outcome;
     private @Nullable Connection connection;
-    private boolean over;
+
+    /** Set once the attempt has succeeded, failed or been cancelled. */
+    private boolean finished;
 
     FabricConnectAttempt(
             Engine engine,
@@ -44,64 +55,71 @@ final class FabricConnectAttempt {
         run(connectsOver.blocksWhileConnecting() && Catalog.has(provider), this::findRoute);
     }
 
-    /** Reports nothing from now on. */
+    /** Abandons the attempt and closes its connection, if it has one yet. The outcome is not called after this. */
     void cancel() {
-        over = true;
+        finished = true;
         if (connection != null) {
             connection.terminate();
-            connection.stream().inbox().discard(); // The server may have spoken first.
+            // The server may already have sent bytes, whose buffers nobody else would release.
+            connection.stream().inbox().discard();
         }
     }
 
-    /** The part of a step that may block, on any thread. */
+    /** Work that may block, and so may run on a helper thread. It returns what the loop is to do next. */
     private interface Step {
-        Sequel run() throws IOException;
+        Continuation run() throws IOException;
     }
 
-    /** The part that follows on the loop, and what to do instead, on any thread, if the attempt is over by then. */
-    private record Sequel(LoopAction proceed, Runnable discard) {}
+    /**
+     * What follows a {@link Step}. Exactly one of its two actions is run.
+     *
+     * @param proceed carries on with the attempt, on the loop
+     * @param discard frees what the step opened, on any thread, if the attempt has finished or the loop has ended
+     */
+    private record Continuation(LoopAction proceed, Runnable discard) {}
 
     private interface LoopAction {
         void run() throws IOException;
     }
 
-    private void run(boolean slow, Step step) {
-        if (!slow) {
-            follow(attempt(step));
+    /** Runs a step, on a helper thread if it may block, and then its continuation on the loop. */
+    private void run(boolean mayBlock, Step step) {
+        if (!mayBlock) {
+            continueOnLoop(runCatching(step));
             return;
         }
         HelperThreads.EXECUTOR.execute(() -> {
-            Sequel sequel = attempt(step);
-            if (!engine.execute(() -> follow(sequel))) {
-                sequel.discard.run();
+            Continuation continuation = runCatching(step);
+            if (!engine.execute(() -> continueOnLoop(continuation))) {
+                continuation.discard.run();
             }
         });
     }
 
-    private Sequel attempt(Step step) {
+    private Continuation runCatching(Step step) {
         try {
             return step.run();
         } catch (IOException | RuntimeException e) {
-            return new Sequel(() -> fail(e), () -> {});
+            return new Continuation(() -> fail(e), () -> {});
         }
     }
 
-    private void follow(Sequel sequel) {
-        if (over) {
-            sequel.discard.run();
+    private void continueOnLoop(Continuation continuation) {
+        if (finished) {
+            continuation.discard.run();
             return;
         }
         try {
-            sequel.proceed.run();
+            continuation.proceed.run();
         } catch (IOException | RuntimeException e) {
             fail(e);
         }
     }
 
-    private Sequel findRoute() throws IOException {
+    private Continuation findRoute() throws IOException {
         Catalog.require(provider);
         Info info = connectsOver.route(target.local(), target.remote());
-        return new Sequel(() -> openDomain(info), info::close);
+        return new Continuation(() -> openDomain(info), info::close);
     }
 
     private void openDomain(Info info) throws IOException {
@@ -112,12 +130,16 @@ final class FabricConnectAttempt {
             info.close();
             throw e;
         }
+        // Keep the native domain open while a helper thread may be using it, even if the loop shuts down meanwhile.
         domain.hold();
         run(connectsOver.blocksWhileConnecting(), () -> openEndpoint(domain, info));
     }
 
-    /** Until it is bound to a queue, an endpoint shares nothing with its domain but an atomic count. */
-    private Sequel openEndpoint(LoopDomain domain, Info info) throws IOException {
+    /**
+     * Opens the endpoint. This is safe on a helper thread while the loop uses the domain, because until it is bound to
+     * a queue, an endpoint shares nothing with its domain but an atomic reference count.
+     */
+    private Continuation openEndpoint(LoopDomain domain, Info info) throws IOException {
         Endpoint endpoint;
         try (info) {
             endpoint = domain.domain().openEndpoint(info);
@@ -125,7 +147,7 @@ final class FabricConnectAttempt {
             domain.letGo();
             throw e;
         }
-        return new Sequel(() -> connect(domain, endpoint), () -> {
+        return new Continuation(() -> connect(domain, endpoint), () -> {
             endpoint.close();
             domain.letGo();
         });
@@ -153,11 +175,11 @@ final class FabricConnectAttempt {
     }
 
     private void onChange(Connection changed) {
-        if (over) {
+        if (finished) {
             return;
         }
         if (changed.isEstablished()) {
-            over = true;
+            finished = true;
             connection = null;
             outcome.onConnected(changed);
         } else if (changed.stream().hasEnded()) {
@@ -166,7 +188,7 @@ final class FabricConnectAttempt {
     }
 
     private void fail(Exception cause) {
-        if (over) {
+        if (finished) {
             return;
         }
         cancel();

@@ -24,15 +24,30 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Connects over the first provider of a list that can. The caller times the whole, and so the last provider. */
+/**
+ * Connects a client by trying each provider of a list in order, until one succeeds. It runs on the engine's loop.
+ *
+ * <p>Every provider but the last has a time limit of its own, and is skipped if it has
+ * {@linkplain RecentFailures recently failed} for the same peer. The last has no limit here: the caller enforces the
+ * overall connect timeout, and calls {@link #cancel} when that expires.
+ */
 public final class FallbackConnector {
-    /** A verbs connect into a black hole takes 102 s to fail. */
+    /** The longest wait for a provider that is not the last. Left alone, an unanswered verbs connect takes 102 s. */
     private static final long ATTEMPT_MILLIS = 2000;
 
-    /** Where to connect, and what the stream is to deliver to. */
+    /**
+     * Describes the connection to make.
+     *
+     * @param local the address to connect from, or null for any
+     * @param sink the reader's side of the stream
+     * @param window how many received bytes may wait for the reader
+     */
     public record Target(InetSocketAddress remote, @Nullable InetSocketAddress local, Sink sink, int window) {}
 
-    /** Gets one call, on the loop, unless the connect is cancelled. */
+    /**
+     * Receives the result, on the loop. It is called at most once, and not at all after a cancellation or if the
+     * {@code socket} provider succeeds, which reports through {@link PlainSocket} instead.
+     */
     public interface Outcome {
         void onConnected(Connection connection);
 
@@ -41,7 +56,14 @@ public final class FallbackConnector {
 
     /** Connects over the {@code socket} provider. */
     public interface PlainSocket {
-        /** A success passes on what puts the connection to use. Returns what cancels the attempt. */
+        /**
+         * Starts a connect over a kernel socket.
+         *
+         * @param onConnected to be called on success, with an action that hands the socket to the channel. The
+         *     connector runs that action once it has recorded any fallback
+         * @param onFailed to be called on failure, which may be before this method returns
+         * @return an action that cancels the attempt
+         */
         Runnable connect(Consumer<Runnable> onConnected, Consumer<IOException> onFailed);
     }
 
@@ -53,16 +75,24 @@ public final class FallbackConnector {
     private final long attemptMillis;
     private final ArrayDeque<Provider> untried;
     private final Map<Provider, IOException> failures = new LinkedHashMap<>();
+
+    /** The providers in {@link #failures} that were not tried, because {@link RecentFailures} listed them. */
     private final Set<Provider> skipped = new HashSet<>();
 
-    /** Why the first choice was not used. */
+    /** Why the first provider was not used. This counter is incremented if a later one connects. */
     private Counter fallbackReason = Counter.FALLBACKS_REFUSED;
 
     private @Nullable Provider current;
     private @Nullable Runnable cancelAttempt;
     private @Nullable Future<?> timer;
 
-    /** The timers must run on the engine's loop. A timeout of 0 means none. */
+    /**
+     * Prepares a connect, which {@link #start} begins.
+     *
+     * @param timers schedules the attempts' time limits, and must run them on the engine's loop
+     * @param timeoutMillis the overall connect timeout, or 0 for none. Here it only shortens the attempts' limits, so
+     *     that every provider gets a share
+     */
     public FallbackConnector(
             Engine engine,
             ScheduledExecutorService timers,
@@ -82,7 +112,7 @@ public final class FallbackConnector {
     }
 
     public void start() {
-        // Loading the library takes a moment, which is not the first provider's to pay for.
+        // Wait for libfabric to load before the first attempt, so that loading does not count against its time limit.
         CompletableFuture<Void> prepared = Catalog.prepare(List.copyOf(untried));
         if (prepared.isDone()) {
             tryNext();
@@ -96,7 +126,7 @@ public final class FallbackConnector {
         endAttempt();
     }
 
-    /** Says how far the connect has got, for the message of a timeout. */
+    /** Describes the failed attempts and the current one, for the message of a connect timeout. */
     public String describe() {
         return (failures.isEmpty() ? "" : FallbackLog.describe(failures) + ", ")
                 + (current == null
@@ -117,16 +147,17 @@ public final class FallbackConnector {
                 onFailed(provider, Counter.FALLBACKS_REMEMBERED, new ConnectException("it failed a moment ago"));
                 return;
             }
-            Runnable giveUp = () -> onFailed(
+            Runnable onTimeout = () -> onFailed(
                     provider,
                     Counter.FALLBACKS_TIMED_OUT,
                     new ConnectException("no answer in " + attemptMillis + " ms"));
-            timer = timers.schedule(giveUp, attemptMillis, TimeUnit.MILLISECONDS);
+            timer = timers.schedule(onTimeout, attemptMillis, TimeUnit.MILLISECONDS);
         }
         if (!(provider instanceof FabricProvider fabric)) {
-            Runnable cancel =
-                    plainSocket.connect(use -> onConnected(provider, use), cause -> onFailed(provider, cause));
-            cancelAttempt = current == provider ? cancel : cancelAttempt; // It may have failed already.
+            Runnable cancel = plainSocket.connect(
+                    handOver -> onConnected(provider, handOver), cause -> onFailed(provider, cause));
+            // If the connect failed at once, the next provider's attempt has started and must stay cancellable.
+            cancelAttempt = current == provider ? cancel : cancelAttempt;
             return;
         }
         FabricConnectAttempt next = new FabricConnectAttempt(engine, fabric, target, new Outcome() {
@@ -155,17 +186,18 @@ public final class FallbackConnector {
         }
     }
 
-    private void onConnected(Provider used, Runnable use) {
+    private void onConnected(Provider used, Runnable handOver) {
         cancel();
         if (!failures.isEmpty()) {
-            // Only now is it known that the peer lacks those providers, rather than being down.
+            // Failures are remembered only after a success, which shows that the peer is up and lacks those providers.
+            // Skipped ones are not renewed, so that they are tried again when their entry expires.
             failures.keySet().stream()
                     .filter(provider -> !skipped.contains(provider))
                     .forEach(provider -> RecentFailures.remember(provider, target.remote));
             engine.counters().increment(fallbackReason);
             FallbackLog.report("Connected to", target.remote, used, failures);
         }
-        use.run();
+        handOver.run();
     }
 
     private void onFailed(Provider provider, IOException cause) {
@@ -180,6 +212,7 @@ public final class FallbackConnector {
             tryNext();
             return;
         }
+        // Nothing worked, so the next connect should try the skipped providers too.
         skipped.forEach(other -> RecentFailures.forget(other, target.remote));
         String others = failures.isEmpty() ? "" : ", after " + FallbackLog.describe(failures);
         outcome.onFailed(Diagnosis.reworded(cause, cause.getMessage() + " (over " + provider + others + ")"));

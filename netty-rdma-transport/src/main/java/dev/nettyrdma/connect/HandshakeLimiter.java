@@ -9,11 +9,14 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Polices the sockets that a tcp listener has accepted and that have not yet made a request. Left alone, the provider
- * keeps a silent one for ever, blocks the loop on one that stops in mid-request, and leaks both when it closes.
+ * Limits the number and the lifetime of the sockets that a listener of the tcp provider has accepted, but on which no
+ * connection request has arrived yet. It runs on the listener's loop.
+ *
+ * <p>libfabric does not show these sockets to its user, and mishandles them: it keeps a silent one for ever, blocks the
+ * loop on one that stops in the middle of its request, and leaks both when the listener closes.
  */
 final class HandshakeLimiter {
-    private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(10);
+    private static final long REQUEST_TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     private final WatchedSockets watched;
     private final int backlog;
@@ -22,10 +25,14 @@ final class HandshakeLimiter {
     HandshakeLimiter(Queue events, int backlog) {
         watched = new WatchedSockets(events);
         this.backlog = backlog;
+        // Accepted sockets inherit the listening socket's receive timeout, so half a request cannot block the loop.
         watched.list().forEach(ProviderSocket::limitBlocking);
     }
 
-    /** Returns the sockets that the provider will forget when it closes. */
+    /**
+     * Stops watching, and returns the sockets that the provider will leak. The caller must close them after it has
+     * closed the listening endpoint.
+     */
     List<ProviderSocket> close() {
         try (watched) {
             return unfinished();
@@ -36,13 +43,16 @@ final class HandshakeLimiter {
         return watched.list().stream().filter(socket -> !socket.isListening()).toList();
     }
 
-    /** Ends those that have been silent too long and, past the backlog, the oldest that were here last time too. */
+    /**
+     * Shuts down the sockets that have waited too long for a request and, if there are more than the backlog, the
+     * oldest of the rest. A socket that is seen for the first time is spared, since its request may be about to arrive.
+     */
     void tick(long nowNanos) {
         List<ProviderSocket> sockets = unfinished();
         firstSeenNanos.keySet().retainAll(Set.copyOf(sockets));
         int excess = sockets.size() - backlog;
         for (var seen : firstSeenNanos.entrySet()) {
-            if (excess-- > 0 || nowNanos - seen.getValue() >= PATIENCE_NANOS) {
+            if (excess-- > 0 || nowNanos - seen.getValue() >= REQUEST_TIMEOUT_NANOS) {
                 seen.getKey().shutDown();
             }
         }

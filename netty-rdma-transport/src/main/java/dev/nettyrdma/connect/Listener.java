@@ -26,11 +26,23 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** Listens on one port number with every listed provider that can serve the address. */
+/**
+ * Listens on one port number with every listed provider that can serve the address, and queues the clients' requests
+ * until its owner takes them.
+ *
+ * <p>It has a {@link ListeningEndpoint} for each libfabric provider that makes connections. If one of those fails, for
+ * example because its device was removed, the listener opens it again when it can. Only the loop that made the listener
+ * may use it.
+ */
 public final class Listener extends Participant {
     private static final System.Logger LOGGER = System.getLogger(Listener.class.getName());
-    private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(30);
+
+    /** How long a request may stay unsettled before it is rejected, even if the owner has taken it. */
+    private static final long REQUEST_TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(30);
+
     private static final long MAX_BACK_OFF_NANOS = TimeUnit.SECONDS.toNanos(16);
+
+    /** How many ephemeral ports a bind to port 0 tries, to find one that is free with every provider. */
     private static final int PORT_ATTEMPTS = 16;
 
     final Engine engine;
@@ -39,29 +51,39 @@ public final class Listener extends Participant {
     private final PlainSocket plainSocket;
     private final Runnable onRequests;
     private final List<ListeningEndpoint> endpoints = new ArrayList<>();
+
+    /** Endpoints that take no more requests, and close once those that they have are settled. */
     private final List<ListeningEndpoint> retired = new ArrayList<>();
+
     private final Map<MsgProvider, Outage> outages = new HashMap<>();
+
+    /** The backlog: requests that the owner has not taken yet, oldest first. */
     private final ArrayDeque<ConnectRequest> waiting = new ArrayDeque<>();
-    private final List<Provider> bound = new ArrayList<>();
+
+    private final List<Provider> boundProviders = new ArrayList<>();
     private InetSocketAddress address;
     private boolean closed;
+
+    /** Keeps the warning of {@link #onStalled} from being repeated until a request has arrived again. */
     private boolean stallReported;
+
     private @Nullable Runnable onClosed;
 
     /** Listens with the {@code socket} provider. */
     public interface PlainSocket {
-        /** Returns the address with its port. */
+        /** Starts listening, and returns the bound address, whose port the kernel has chosen if 0 was asked for. */
         InetSocketAddress bind(InetSocketAddress address) throws IOException;
 
         void close();
     }
 
+    /** Says when to try reopening a failed endpoint, and how long to wait if that fails too. */
     private record Outage(long retryNanos, long backOffNanos) {}
 
     /**
-     * Starts listening. This does not block once {@link Catalog#prepare} is done.
+     * Binds and starts listening. This does not block once {@link Catalog#prepare} is done.
      *
-     * @param onRequests called from a turn of the loop when {@link #pollOlderThan} has something new
+     * @param onRequests called during a turn of the loop when {@link #pollOlderThan} may have a new request
      */
     public Listener(
             Engine engine,
@@ -87,7 +109,8 @@ public final class Listener extends Participant {
     }
 
     private void bind(List<Provider> providers, InetSocketAddress requested) throws IOException {
-        // TCP's port space is the crowded one, so the port is chosen there.
+        // The first provider to bind chooses an ephemeral port for all. Those that use TCP ports go first, since a port
+        // is far more likely to be taken there than in the RDMA connection manager's own port space.
         List<Provider> order = providers.stream()
                 .sorted(Comparator.comparing(provider -> !provider.usesTcpPorts()))
                 .toList();
@@ -95,12 +118,12 @@ public final class Listener extends Participant {
         for (int attempt = 1; !bindAll(order, requested, failures); attempt++) {
             endpoints.removeIf(ListeningEndpoint::tryClose);
             plainSocket.close();
-            bound.clear();
+            boundProviders.clear();
             if (requested.getPort() != 0 || attempt == PORT_ATTEMPTS) {
                 break;
             }
         }
-        if (bound.isEmpty()) {
+        if (boundProviders.isEmpty()) {
             IOException error =
                     new BindException("cannot listen on " + requested + ": " + FallbackLog.describe(failures));
             failures.values().forEach(error::addSuppressed);
@@ -108,11 +131,17 @@ public final class Listener extends Participant {
         }
         if (failures.containsKey(providers.getFirst())) {
             engine.counters().increment(Catalog.fallbackFrom(providers.getFirst()));
-            FallbackLog.report("Listening on", address, bound, failures);
+            FallbackLog.report("Listening on", address, boundProviders, failures);
         }
     }
 
-    /** Returns false if the port is taken. A provider that fails otherwise is left out. */
+    /**
+     * Binds every provider to one port. A libfabric provider that fails for a reason other than a taken port is
+     * recorded in the failures and left out.
+     *
+     * @return false if the port is taken, or the {@code socket} provider failed for any reason. The caller must then
+     *     undo the binds that succeeded
+     */
     private boolean bindAll(
             List<Provider> providers, InetSocketAddress requested, Map<Provider, IOException> failures) {
         address = requested;
@@ -124,7 +153,7 @@ public final class Listener extends Participant {
                 } else {
                     address = plainSocket.bind(address);
                 }
-                bound.add(provider);
+                boundProviders.add(provider);
             } catch (IOException e) {
                 failures.put(provider, e);
                 if (!(provider instanceof FabricProvider)
@@ -136,7 +165,10 @@ public final class Listener extends Participant {
         return true;
     }
 
-    /** Several providers can share the one that listens for them. */
+    /**
+     * Opens the endpoint that takes a provider's requests, unless it is already open. The reliable-datagram providers
+     * all take theirs over tcp, and so share its endpoint.
+     */
     private void listen(FabricProvider provider) throws IOException {
         Catalog.require(provider);
         if (endpoints.stream().noneMatch(endpoint -> endpoint.provider() == provider.connectsOver())) {
@@ -146,14 +178,17 @@ public final class Listener extends Participant {
     }
 
     boolean serves(Provider provider) {
-        return bound.contains(provider);
+        return boundProviders.contains(provider);
     }
 
     public InetSocketAddress address() {
         return address;
     }
 
-    /** With the backlog full, further clients wait in the kernel and retry, as they do on TCP. */
+    /**
+     * Queues a request for the owner. Once the backlog is full, the endpoints' event queues are no longer read, so
+     * further clients wait in the kernel and retry, as they do on TCP.
+     */
     void onRequest(ConnectRequest request) {
         stallReported = false;
         waiting.add(request);
@@ -163,14 +198,17 @@ public final class Listener extends Participant {
         }
     }
 
-    /** Hands over the oldest request if it has waited this long. The caller must accept or reject it. */
+    /**
+     * Takes the oldest request if it has waited at least this long, and otherwise returns null. The caller must accept
+     * or reject it.
+     */
     public @Nullable ConnectRequest pollOlderThan(long nanos) {
         ConnectRequest request = waiting.peek();
         if (request == null || request.ageNanos(System.nanoTime()) < nanos) {
             return null;
         }
         waiting.remove();
-        resume();
+        resumeReading();
         return request;
     }
 
@@ -178,12 +216,13 @@ public final class Listener extends Participant {
         return !waiting.isEmpty();
     }
 
-    /** Has the callback run on the next turn. */
+    /** Schedules a call of the {@code onRequests} callback, in this turn of the loop or the next. */
     public void notifyLater() {
         engine.requestDispatch(this);
     }
 
-    private void resume() {
+    /** Restarts the endpoints that a full backlog or a stall has stopped, if the backlog has room. */
+    private void resumeReading() {
         for (int i = endpoints.size() - 1; i >= 0 && waiting.size() < backlog; i--) {
             try {
                 endpoints.get(i).start();
@@ -193,6 +232,7 @@ public final class Listener extends Participant {
         }
     }
 
+    /** Warns that an endpoint seems unable to accept sockets. It has stopped itself, and the next tick restarts it. */
     void onStalled(ListeningEndpoint endpoint) {
         if (!stallReported) {
             stallReported = true;
@@ -203,6 +243,7 @@ public final class Listener extends Participant {
         }
     }
 
+    /** Retires an endpoint that has broken, and schedules its replacement. The other providers keep listening. */
     void onFailure(ListeningEndpoint endpoint, IOException error) {
         if (!endpoints.remove(endpoint)) {
             return;
@@ -228,12 +269,13 @@ public final class Listener extends Participant {
 
     @Override
     protected long tick(long nowNanos) {
-        waiting.removeIf(request -> request.ageNanos(nowNanos) >= PATIENCE_NANOS);
-        endpoints.forEach(endpoint -> endpoint.expire(nowNanos, PATIENCE_NANOS));
+        // This only takes the expired requests out of the backlog. Their endpoints reject them below.
+        waiting.removeIf(request -> request.ageNanos(nowNanos) >= REQUEST_TIMEOUT_NANOS);
+        endpoints.forEach(endpoint -> endpoint.expire(nowNanos, REQUEST_TIMEOUT_NANOS));
         endpoints.forEach(endpoint -> endpoint.tick(nowNanos));
-        retired.forEach(endpoint -> endpoint.expire(nowNanos, PATIENCE_NANOS));
+        retired.forEach(endpoint -> endpoint.expire(nowNanos, REQUEST_TIMEOUT_NANOS));
         Map.copyOf(outages).forEach((provider, outage) -> listenAgain(provider, outage, nowNanos));
-        resume();
+        resumeReading();
         return Engine.SWEEP_NANOS;
     }
 
@@ -251,7 +293,10 @@ public final class Listener extends Participant {
         }
     }
 
-    /** Stops listening. The port is free, and the callback runs, once the requests handed over have been settled. */
+    /**
+     * Stops listening and rejects the backlog. The port is freed, and the callback runs, once the requests that the
+     * owner has taken are settled too.
+     */
     public void close(Runnable onClosed) {
         this.onClosed = onClosed;
         closed = true;
@@ -265,6 +310,7 @@ public final class Listener extends Participant {
         closeRetired();
     }
 
+    /** Closes the retired endpoints whose requests are all settled, and completes {@link #close} after the last. */
     void closeRetired() {
         retired.removeIf(ListeningEndpoint::tryClose);
         Runnable callback = onClosed;

@@ -25,12 +25,20 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** One provider's part of a {@link Listener}. It has a fabric and an event queue of its own, which close with it. */
+/**
+ * One provider's passive endpoint in a {@link Listener}. It reads connection requests, rejects those whose hello is
+ * unacceptable, and passes the others on.
+ *
+ * <p>It has a fabric and an event queue of its own, which close with it. It runs on the listener's loop, except that
+ * {@link #reject} and {@link #onSettled} are called by whichever thread settles a request.
+ */
 final class ListeningEndpoint extends Poller implements EventQueue.Handler {
     private static final System.Logger LOGGER = System.getLogger(ListeningEndpoint.class.getName());
-    private static final int BATCH = 16;
+    private static final int MAX_EVENTS_PER_READ = 16;
     private static final int MAX_REJECTIONS_ON_CLOSE = 10_000;
-    private static final int MAX_FRUITLESS_READS = 10_000;
+
+    /** After this many empty reads in a row, with no tick between, the provider is taken to be stalled. */
+    private static final int MAX_EMPTY_READS = 10_000;
 
     private final Engine engine;
     private final Listener listener;
@@ -39,10 +47,13 @@ final class ListeningEndpoint extends Poller implements EventQueue.Handler {
     private final EventQueue events;
     private final PassiveEndpoint endpoint;
     private final InetSocketAddress address;
+
+    /** The requests that still need this endpoint, whether they are in the backlog or on their way to another loop. */
     private final Set<ConnectRequest> unsettled = ConcurrentHashMap.newKeySet();
+
     private final @Nullable HandshakeLimiter handshakes;
     private volatile boolean retired;
-    private int fruitlessReads;
+    private int emptyReads;
 
     private ListeningEndpoint(
             Listener listener,
@@ -63,6 +74,7 @@ final class ListeningEndpoint extends Poller implements EventQueue.Handler {
         handshakes = provider.waitsOnAcceptedSockets() ? new HandshakeLimiter(events, backlog) : null;
     }
 
+    /** Starts listening. A wildcard address is bound for both IP versions if possible, and otherwise as given. */
     static ListeningEndpoint open(Listener listener, MsgProvider provider, InetSocketAddress address, int backlog)
             throws IOException {
         try (Info info = Catalog.template(provider)) {
@@ -84,6 +96,7 @@ final class ListeningEndpoint extends Poller implements EventQueue.Handler {
         }
     }
 
+    /** Opens the native objects for the source address in the info, and starts reading requests. */
     private static ListeningEndpoint open(
             Listener listener, MsgProvider provider, Info info, InetSocketAddress address, int backlog)
             throws IOException {
@@ -113,12 +126,13 @@ final class ListeningEndpoint extends Poller implements EventQueue.Handler {
     @Override
     protected int read() throws FabricException {
         int count = 0;
-        while (count < BATCH && isStarted() && events.read(this)) {
+        while (count < MAX_EVENTS_PER_READ && isStarted() && events.read(this)) {
             count++;
         }
-        fruitlessReads = count > 0 ? 0 : fruitlessReads + 1;
-        if (fruitlessReads >= MAX_FRUITLESS_READS) {
-            // Out of descriptors, tcp fails to accept and says nothing. The next tick starts this again.
+        emptyReads = count > 0 ? 0 : emptyReads + 1;
+        if (emptyReads >= MAX_EMPTY_READS) {
+            // When the process is out of descriptors, tcp fails to accept and reports no error. The listening socket
+            // stays readable, so the loop would spin. Stop reading until the listener's next tick.
             stop();
             listener.onStalled(this);
         }
@@ -140,7 +154,8 @@ final class ListeningEndpoint extends Poller implements EventQueue.Handler {
             listener.onRequest(request);
         } catch (Hello.Unacceptable e) {
             LOGGER.log(Level.DEBUG, () -> "Rejected " + info.destination() + " at " + address + ": " + e.getMessage());
-            if (e.rejection() != Rejection.PROVIDER && e.rejection() != Rejection.UNREACHABLE) { // Those are routine.
+            // A client that tries a provider which cannot be used here simply falls back, so that is not counted.
+            if (e.rejection() != Rejection.PROVIDER && e.rejection() != Rejection.UNREACHABLE) {
                 engine.counters().increment(Counter.REJECTIONS);
             }
             reject(info, e.rejection());
@@ -148,7 +163,10 @@ final class ListeningEndpoint extends Poller implements EventQueue.Handler {
         }
     }
 
-    /** Most errors here concern one client, which gave up or was no client of ours. */
+    /**
+     * Fails the endpoint if its device or its address has gone. Any other error concerns only one client, which gave up
+     * or does not speak this protocol.
+     */
     @Override
     public void onError(long id, FabricException error, byte[] data) {
         if (id == endpoint.id() && (error.errno() == Errno.NO_DEVICE || error.errno() == Errno.ADDRESS_NOT_AVAILABLE)) {
@@ -163,12 +181,15 @@ final class ListeningEndpoint extends Poller implements EventQueue.Handler {
         listener.onFailure(this, error);
     }
 
-    /** For any thread, while the request is unsettled. */
+    /**
+     * Sends a rejection to a client. Any thread may call this, as long as the request is unsettled and so keeps the
+     * endpoint open.
+     */
     void reject(Info request, Rejection reason) {
         endpoint.reject(request, reason.encode());
     }
 
-    /** For any thread. */
+    /** Forgets a request that was accepted or rejected, which may let a retired endpoint close. Any thread may call. */
     void onSettled(ConnectRequest request) {
         unsettled.remove(request);
         if (retired) {
@@ -177,11 +198,12 @@ final class ListeningEndpoint extends Poller implements EventQueue.Handler {
     }
 
     void tick(long nowNanos) {
-        // While a full backlog keeps the queue unread, a request that has arrived looks like silence.
-        if (handshakes != null && (isStarted() || fruitlessReads >= MAX_FRUITLESS_READS)) {
+        // Do not time out handshakes while a full backlog keeps the queue unread, because a request that has arrived
+        // would look like silence. Do so during a stall, since ending them frees descriptors.
+        if (handshakes != null && (isStarted() || emptyReads >= MAX_EMPTY_READS)) {
             handshakes.tick(nowNanos);
         }
-        fruitlessReads = 0;
+        emptyReads = 0;
     }
 
     /** Rejects the requests that have waited for at least this long. */
@@ -194,32 +216,35 @@ final class ListeningEndpoint extends Poller implements EventQueue.Handler {
         }
     }
 
-    /** Takes no more requests. */
+    /** Stops taking requests. The endpoint stays open until {@link #tryClose} succeeds. */
     void retire() {
         retired = true;
         stop();
     }
 
-    /** Closes, unless another loop may still accept a request, and tells which. */
+    /** Closes the endpoint and returns true, unless a request is unsettled, which another loop may still accept. */
     boolean tryClose() {
         if (!unsettled.isEmpty()) {
             return false;
         }
         retire();
         rejectQueued();
-        List<ProviderSocket> forgotten = handshakes == null ? List.of() : handshakes.close();
+        List<ProviderSocket> leaked = handshakes == null ? List.of() : handshakes.close();
         endpoint.close();
         close();
         fabric.close();
-        forgotten.forEach(ProviderSocket::close);
+        leaked.forEach(ProviderSocket::close);
         return true;
     }
 
-    /** Closing the queue would drop its requests, and leave their clients waiting. */
+    /**
+     * Rejects the requests that are still in the event queue. Closing it would drop them, and leave their clients
+     * waiting.
+     */
     private void rejectQueued() {
         try {
             for (int count = 0; count < MAX_REJECTIONS_ON_CLOSE && events.read(this); count++) {
-                // The condition rejects.
+                // Each read calls onConnectRequest, which rejects the request because the endpoint is retired.
             }
         } catch (FabricException e) {
             LOGGER.log(Level.DEBUG, () -> "The listener on " + address + " closes with a broken queue: " + e);

@@ -10,7 +10,7 @@ import java.util.concurrent.TimeUnit;
  * waits for that provider only once. All loops of the process share it.
  */
 final class RecentFailures {
-    private static final long MEMORY_NANOS = TimeUnit.SECONDS.toNanos(10);
+    private static final long RETENTION_NANOS = TimeUnit.SECONDS.toNanos(10);
     private static final int MAX_PEERS = 4096;
 
     private record Target(Provider provider, InetSocketAddress peer) {}
@@ -28,7 +28,7 @@ final class RecentFailures {
 
     static synchronized boolean contains(Provider provider, InetSocketAddress peer) {
         Long failedNanos = FAILED_NANOS.get(new Target(provider, peer));
-        return failedNanos != null && System.nanoTime() - failedNanos < MEMORY_NANOS;
+        return failedNanos != null && System.nanoTime() - failedNanos < RETENTION_NANOS;
     }
 
     static synchronized void forget(Provider provider, InetSocketAddress peer) {

@@ -30,7 +30,7 @@ import org.junit.jupiter.api.Test;
  */
 @Tag("slow")
 class DescriptorSweepTest {
-    private static final int ENOUGH = 48;
+    private static final int MAX_STEPS = 48;
 
     @Test
     void everyStepThatRunsOutNamesTheRemedy() throws Exception {
@@ -54,9 +54,9 @@ class DescriptorSweepTest {
             rig.pair(new Echo(), new Echo());
         }
         int refusals = 0;
-        try (Jvm server = Hoard.startJvm(Map.of(), ShortServer.class)) {
+        try (Jvm server = Hoard.startJvm(Map.of(), ServerShortOfDescriptors.class)) {
             for (int spare = 0; refusals == spare; spare++) {
-                assertThat(spare).isLessThan(ENOUGH);
+                assertThat(spare).isLessThan(MAX_STEPS);
                 try (Rig rig = new Rig()) {
                     InetSocketAddress address = new InetSocketAddress(
                             Environment.ADDRESS, Integer.parseInt(server.awaitLine(spare + " spare at ")));
@@ -80,6 +80,7 @@ class DescriptorSweepTest {
         }
     }
 
+    /** A program for another JVM. It first uses the library with no descriptor to spare, and then again with enough. */
     static final class FirstUse {
         private FirstUse() {}
 
@@ -110,15 +111,15 @@ class DescriptorSweepTest {
      * A server for another JVM to run. It listens on new loops with no descriptor to spare, then with one, and so on.
      * Each line on its standard input moves it on by a step.
      */
-    static final class ShortServer {
-        private ShortServer() {}
+    static final class ServerShortOfDescriptors {
+        private ServerShortOfDescriptors() {}
 
         public static void main(String[] args) throws Exception {
             BufferedReader steps = new BufferedReader(new InputStreamReader(System.in, UTF_8));
             try (Rig rig = new Rig()) {
                 rig.pair(new Echo(), new Echo()); // Loads the libraries.
             }
-            for (int spare = 0; spare < ENOUGH; spare++) {
+            for (int spare = 0; spare < MAX_STEPS; spare++) {
                 try (Rig rig = new Rig()) {
                     int port = rig.listen(new Echo()).getPort();
                     Hoard hoard = new Hoard(spare);
@@ -153,7 +154,7 @@ class DescriptorSweepTest {
         try (Rig rig = new Rig()) {
             Await.success(open.apply(rig)); // Loads the libraries.
         }
-        for (int tries = 0, spare = 0; tries < ENOUGH; tries++) {
+        for (int tries = 0, spare = 0; tries < MAX_STEPS; tries++) {
             try (Rig rig = new Rig()) {
                 Hoard hoard = new Hoard(spare);
                 Throwable refusal = Await.done(open.apply(rig)).cause();
@@ -161,7 +162,8 @@ class DescriptorSweepTest {
                 if (refusal != null) {
                     System.out.println("Refused " + what + " with " + spare++ + ": " + refusal);
                 } else if (spare > 0) {
-                    // A success with none to spare does not count: an earlier rig has closed a file meanwhile.
+                    // A success with no spare descriptor is retried: it means that an earlier rig closed a file
+                    // meanwhile.
                     return;
                 }
             }
