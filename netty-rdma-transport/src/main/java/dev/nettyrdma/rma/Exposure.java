@@ -26,27 +26,40 @@ import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A region's registration in one domain, and the connections that were given its key.
+ * A region's registration in one domain, together with the connections that were given its key. It belongs to the
+ * domain's loop; only {@link #revokeLater} and {@link #revokeNow} may be called from other threads.
  *
- * <p>Revoking asks those peers to finish what they have begun, and then closes the registration. On tcp an operation
- * under way outlives that, so the peers are asked once more: an answer travels behind whatever they had started.
+ * <p>A revocation first asks those connections' peers to finish the operations that they have begun, and closes the
+ * registration when all have answered. On a device, that is the end. On tcp, an operation in progress goes on after its
+ * registration is closed, so the peers are asked a second time. Each answer travels behind whatever its sender had
+ * started, and so proves that this has landed. A peer that does not answer by the deadline has its connection reset.
  */
 final class Exposure extends Participant implements LoopDomain.Dependent {
 
     final Region region;
     private final LoopDomain domain;
     private final Engine engine;
-    private final Budget pinned = RegisteredMemory.get().pinned();
+    private final Budget pinnedBudget = RegisteredMemory.get().pinned();
+
+    /** The calls of {@link #request} whose promises the next dispatch completes, once the registration is done. */
     private final List<Waiter> waiters = new ArrayList<>();
+
+    /** The connections that have been given the key. */
     private final Set<Grants> holders = new HashSet<>();
-    private final Set<Grants> unanswered = new HashSet<>();
+
+    /** The holders whose peers have not yet answered the latest {@code REVOKE}. */
+    private final Set<Grants> awaitingRelease = new HashSet<>();
+
     private @Nullable Registration registration;
     private @Nullable IOException failure;
-    /** Set while a helper thread has the memory. */
+
+    /** The registration in progress. While this is set, a helper thread may be using the memory. */
     private @Nullable CompletableFuture<Registration> registering;
 
     private boolean revoking;
     private boolean ended;
+
+    /** When the peers that have not answered a revocation are reset. */
     private long deadlineNanos;
 
     private record Waiter(Grants grants, Promise<Region.Key> promise) {}
@@ -57,7 +70,10 @@ final class Exposure extends Participant implements LoopDomain.Dependent {
         this.region = region;
     }
 
-    /** Gives a connection the region's key, registering it on first use. */
+    /**
+     * Grants a connection the use of a region, registering the region on its first use in the domain. The promise is
+     * completed by a later dispatch.
+     */
     static void request(LoopDomain domain, Region region, Grants grants, Promise<Region.Key> promise)
             throws IOException {
         Exposure exposure = region.exposureIn(domain);
@@ -73,13 +89,13 @@ final class Exposure extends Participant implements LoopDomain.Dependent {
         if (!region.add(domain, this)) {
             throw revoked();
         }
-        if (pins() && !pinned.tryCharge(region.length, Claim.GROWTH)) {
+        if (pins() && !pinnedBudget.tryCharge(region.length, Claim.GROWTH)) {
             region.remove(domain);
             throw new SocketException("cannot pin a region of " + ByteSize.format(region.length)
-                    + " and leave room for connections: " + pinned.explain());
+                    + " and leave room for connections: " + pinnedBudget.explain());
         }
         domain.add(this);
-        // Pinning takes as long as the region is large.
+        // Pinning takes time in proportion to the region's size, so a helper thread does it.
         CompletableFuture<Registration> result =
                 CompletableFuture.supplyAsync(this::register, pins() ? HelperThreads.EXECUTOR : Runnable::run);
         registering = result;
@@ -99,7 +115,7 @@ final class Exposure extends Participant implements LoopDomain.Dependent {
         }
     }
 
-    /** Waits for the helper thread, if it has not finished. */
+    /** Takes the result of the registration in progress, if any. This blocks if the helper thread has not finished. */
     private void finishRegistering() {
         if (registering != null) {
             try {
@@ -119,15 +135,15 @@ final class Exposure extends Participant implements LoopDomain.Dependent {
         finishRegistering();
         if (failure != null) {
             terminate();
-        } else if (revoking && !ended && unanswered.isEmpty()) {
+        } else if (revoking && !ended && awaitingRelease.isEmpty()) {
             continueRevoking();
         }
         while (!waiters.isEmpty()) {
-            answer(waiters.removeFirst());
+            completeRequest(waiters.removeFirst());
         }
     }
 
-    private void answer(Waiter waiter) {
+    private void completeRequest(Waiter waiter) {
         try {
             if (revoking || registration == null) {
                 throw failure != null ? failure : revoking ? revoked() : new ClosedChannelException();
@@ -150,11 +166,15 @@ final class Exposure extends Participant implements LoopDomain.Dependent {
         return new IOException("the region has been revoked");
     }
 
-    /** For any thread. If the loop has ended, so has this. */
+    /**
+     * Starts a revocation, from any thread. If the loop has ended, it has closed this exposure and nothing is left to
+     * do.
+     */
     void revokeLater(long deadlineNanos) {
         engine.execute(() -> revoke(deadlineNanos));
     }
 
+    /** Starts the revocation. If one is in progress, this can only bring its deadline forward. */
     private void revoke(long deadline) {
         if (ended || (revoking && deadline - deadlineNanos >= 0)) {
             return;
@@ -164,22 +184,24 @@ final class Exposure extends Participant implements LoopDomain.Dependent {
         if (!revoking) {
             revoking = true;
             engine.add(this);
-            askHolders();
+            sendRevocations();
         }
     }
 
-    private void askHolders() {
-        unanswered.addAll(holders);
+    private void sendRevocations() {
+        awaitingRelease.addAll(holders);
         holders.forEach(grants -> grants.revoke(this));
         engine.requestDispatch(this);
     }
 
+    /** Takes the next step once every holder has answered or closed: the second round on tcp, or else the end. */
     private void continueRevoking() {
         if (registration != null && !pins()) {
             closeRegistration();
-            // Those who answered in time must not be reset for one who used that time up.
+            // Give the second round at least a second. A silent peer may have used up the whole timeout in the first,
+            // and the peers that answered promptly must not be reset for that.
             deadlineNanos = System.nanoTime() + Math.max(deadlineNanos - System.nanoTime(), Engine.SWEEP_NANOS);
-            askHolders();
+            sendRevocations();
         } else {
             holders.forEach(grants -> grants.remove(this));
             holders.clear();
@@ -188,7 +210,7 @@ final class Exposure extends Participant implements LoopDomain.Dependent {
     }
 
     void onReleased(Grants grants) {
-        if (unanswered.remove(grants)) {
+        if (awaitingRelease.remove(grants)) {
             engine.requestDispatch(this);
         }
     }
@@ -201,13 +223,16 @@ final class Exposure extends Participant implements LoopDomain.Dependent {
     @Override
     protected long tick(long nowNanos) {
         if (nowNanos - deadlineNanos >= 0) {
-            reset(unanswered, "the peer did not let go of a revoked region in time");
+            reset(awaitingRelease, "the peer did not let go of a revoked region in time");
             return Engine.SWEEP_NANOS;
         }
         return deadlineNanos - nowNanos;
     }
 
-    /** Ends this if no connection has the key, so that a region which was never revoked can be freed. */
+    /**
+     * Closes the registration if no connection has the key, so that a region which is never revoked can still be
+     * garbage collected.
+     */
     @Override
     public void trim() {
         if (holders.isEmpty() && waiters.isEmpty() && registering == null) {
@@ -224,7 +249,7 @@ final class Exposure extends Participant implements LoopDomain.Dependent {
         List.copyOf(connections).forEach(grants -> grants.reset(reason));
     }
 
-    /** For any thread. */
+    /** Has the loop reset the holders and close the registration without asking the peers. Any thread may call this. */
     void revokeNow() {
         BlockingLoopCalls.submit(engine.executor(), () -> {
             revoking = true;
@@ -233,11 +258,14 @@ final class Exposure extends Participant implements LoopDomain.Dependent {
         });
     }
 
-    /** Closing the connections, which the engine is doing, completes a revocation. */
+    /** Does nothing. The engine is closing the connections, and that completes any revocation in progress. */
     @Override
     protected void shutDown(long deadline) {}
 
-    /** No connection may be using the key any more, or else they are all about to be closed. */
+    /**
+     * Closes the registration and returns its pinned bytes to the budget. Any connection that still has the key is
+     * reset first, as happens when the loop or the domain is closing.
+     */
     @Override
     protected void terminate() {
         if (!ended) {
@@ -246,7 +274,7 @@ final class Exposure extends Participant implements LoopDomain.Dependent {
             finishRegistering();
             closeRegistration();
             if (pins()) {
-                pinned.refund(region.length);
+                pinnedBudget.refund(region.length);
             }
             domain.remove(this);
             engine.remove(this);

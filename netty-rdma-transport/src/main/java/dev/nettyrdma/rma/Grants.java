@@ -10,21 +10,31 @@ import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The regions that this end has exposed on one connection. */
+/**
+ * The regions that this end has exposed on one connection. It sends their {@code GRANT} and {@code REVOKE} notes, and
+ * checks the peer's {@code RELEASED} and {@code WRITTEN} notes against them. It belongs to the connection's loop.
+ */
 final class Grants {
-    /** The most regions at a time, in each direction. It bounds what a peer can make us remember. */
+    /** The most grants that may be open at once in each direction. It bounds the state that a peer can make us keep. */
     static final int LIMIT = 1 << 16;
 
     private final OneSidedAccess owner;
     private final Map<Exposure, Grant> byExposure = new HashMap<>();
     private final Map<Long, Grant> byNumber = new HashMap<>();
-    /** Numbers start at random, so that one from another connection matches none here. */
+
+    /**
+     * The latest grant's number. Numbers start at random, so that a grant from another connection matches none here.
+     */
     private long lastNumber = Secrets.next();
 
     private static final class Grant {
         final Exposure exposure;
         final long number;
-        /** What the peer must answer. It cannot guess that before it has read all that was sent earlier. */
+
+        /**
+         * The random value that the peer's {@code RELEASED} must repeat, or null if no answer is due. The peer cannot
+         * guess it, so a correct answer proves that the peer has read the {@code REVOKE} and all that was sent before.
+         */
         @Nullable
         Long challenge;
 
@@ -38,7 +48,7 @@ final class Grants {
         this.owner = owner;
     }
 
-    /** Returns the grant's number. */
+    /** Grants the peer an exposure, unless it already has it, and returns the grant's number. */
     long add(Exposure exposure) throws IOException {
         owner.checkOpen();
         Grant grant = byExposure.get(exposure);
@@ -49,16 +59,17 @@ final class Grants {
             grant = new Grant(exposure, ++lastNumber);
             byExposure.put(exposure, grant);
             byNumber.put(grant.number, grant);
-            owner.send(new Note(Note.Type.GRANT, grant.number, 0));
+            owner.queueNote(new Note(Note.Type.GRANT, grant.number, 0));
         }
         return grant.number;
     }
 
+    /** Asks the peer to stop using an exposure. The grant stays, for the peer's last notices, until it is removed. */
     void revoke(Exposure exposure) {
         Grant grant = requireNonNull(byExposure.get(exposure));
         long challenge = Secrets.next();
         grant.challenge = challenge;
-        owner.send(new Note(Note.Type.REVOKE, grant.number, challenge));
+        owner.queueNote(new Note(Note.Type.REVOKE, grant.number, challenge));
     }
 
     void remove(Exposure exposure) {
@@ -74,7 +85,7 @@ final class Grants {
         grant.exposure.onReleased(this);
     }
 
-    /** Returns the reader's event. */
+    /** Checks that a write notice lies within a writable grant, and returns the event for the pipeline. */
     Object onWritten(Note note) throws ProtocolException {
         Grant grant = byNumber.get(note.region());
         Region region = grant == null ? null : grant.exposure.region;
@@ -92,7 +103,10 @@ final class Grants {
         owner.reset(reason);
     }
 
-    /** The endpoint is closed, so nothing of this peer's lands any more. */
+    /**
+     * Drops every grant once the endpoint is closed. No operation of this peer's can reach the memory any more, so
+     * revocations stop waiting for it.
+     */
     void close() {
         byExposure.keySet().forEach(exposure -> exposure.onClosed(this));
         byExposure.clear();

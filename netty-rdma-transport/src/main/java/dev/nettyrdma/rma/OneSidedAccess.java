@@ -21,15 +21,20 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One-sided access on one connection, made on first use. It orders what goes out: its notes come before any further
- * bytes, and each transfer has its turn at the place in the stream where it was asked for.
+ * One-sided access on one connection, in both directions. The connection creates it on first use, and only the
+ * connection's loop may use it.
+ *
+ * <p>Its main job is to order notes and transfers against the stream's bytes, which it does by setting the stream's
+ * fence. A queued note is sent before any further bytes, so a {@code GRANT} always precedes the descriptor that the
+ * application sends. A transfer is posted after the bytes that were flushed before it, and before those flushed after
+ * it.
  */
 public final class OneSidedAccess implements NoteHandler {
     /** What one-sided access needs of the connection that it belongs to. */
     public interface Host {
         Stream stream();
 
-        /** Has {@link OneSidedAccess#dispatch} called on a later turn. */
+        /** Schedules a call of {@link OneSidedAccess#dispatch}, in this turn of the loop or the next. */
         void notifyLater();
 
         /** Says that the stream may have something to send when the turn ends. */
@@ -40,16 +45,22 @@ public final class OneSidedAccess implements NoteHandler {
     private final Host host;
     private final Stream stream;
     private final Grants grants = new Grants(this);
-    /** The numbers of the regions that the peer has exposed. */
-    private final Set<Long> granted = new HashSet<>();
+
+    /** The numbers of the grants that the peer has given this end and not revoked. */
+    private final Set<Long> peerGrants = new HashSet<>();
 
     private final ArrayDeque<Note> unsentNotes = new ArrayDeque<>();
-    /** The answers to revocations that wait for a transfer. */
-    private final List<Note> releases = new ArrayList<>();
+
+    /** The {@code RELEASED} notes that are held back until no transfer is using their grant. */
+    private final List<Note> pendingReleases = new ArrayList<>();
 
     private @Nullable Transfers transfers;
-    /** Once a transfer has been given up with the output, no byte that was written after it may leave. */
-    private long lastOffset = SendInterleaver.NO_FENCE;
+
+    /**
+     * The stream offset of the first transfer that failed because the output ended. Bytes that were written after that
+     * transfer must never be sent, since the peer would take them as proof that it had completed.
+     */
+    private long finalFence = SendInterleaver.NO_FENCE;
 
     private boolean outputEnded;
 
@@ -59,19 +70,24 @@ public final class OneSidedAccess implements NoteHandler {
         stream = host.stream();
     }
 
-    /** Gives the peer the use of a region. It still needs the key. */
+    /** Grants the peer the use of a region. The application must then send it the key that the promise yields. */
     public void expose(Region region, Promise<Region.Key> promise) throws IOException {
         checkOpen();
         Exposure.request(link.domain(), region, grants, promise);
     }
 
-    /** Takes over the transfer, unless this fails. It has its turn once the stream has taken this many bytes. */
+    /**
+     * Queues a transfer. This takes over the transfer, unless it throws.
+     *
+     * @param streamOffset how many bytes had been flushed when the transfer was asked for. It is posted once the stream
+     *     has taken that many
+     */
     public void submit(Transfer transfer, long streamOffset) throws IOException {
         checkOpen();
         if (outputEnded) {
             throw new ClosedChannelException();
         }
-        if (!granted.contains(transfer.key.grant())) {
+        if (!peerGrants.contains(transfer.key.grant())) {
             throw new IOException("the peer has revoked this region, or exposed it on another channel");
         }
         Transfers queue = transfers != null ? transfers : new Transfers(link, stream);
@@ -88,19 +104,27 @@ public final class OneSidedAccess implements NoteHandler {
         }
     }
 
-    /** Queues a note. Nothing is sent here, since this may be called while a queue is being read. */
-    void send(Note note) {
+    /**
+     * Queues a note for the next {@link #advance}. It is not sent here, because the caller may be in the middle of
+     * reading a completion queue.
+     */
+    void queueNote(Note note) {
         unsentNotes.add(note);
-        setFence();
+        updateFence();
         host.notifyLater();
     }
 
-    /** Sends what has its turn. Returns whether the stream may take more bytes than before. */
+    /**
+     * Sends the queued notes and posts the transfers that are due, as far as credits and the send queue allow.
+     *
+     * @return true if the fence may have moved, so that the stream may take more bytes
+     */
     public boolean advance() {
         if (stream.hasEnded()) {
             return false;
         }
-        releases.removeIf(note -> (transfers == null || !transfers.isUsing(note.region())) && unsentNotes.add(note));
+        pendingReleases.removeIf(
+                note -> (transfers == null || !transfers.isUsing(note.region())) && unsentNotes.add(note));
         boolean moved = false;
         while (!unsentNotes.isEmpty() && stream.interleaver().send(unsentNotes.element())) {
             unsentNotes.remove();
@@ -110,60 +134,71 @@ public final class OneSidedAccess implements NoteHandler {
             host.notifyLater();
             moved = true;
         }
-        setFence();
+        updateFence();
         host.onStreamChanged();
         return moved;
     }
 
-    private void setFence() {
+    /**
+     * Stops the stream's bytes at the next transfer's offset, or at once while a note is queued. After the output has
+     * ended, notes no longer hold back its last bytes.
+     */
+    private void updateFence() {
         long next = transfers == null ? SendInterleaver.NO_FENCE : transfers.fence();
-        stream.interleaver().setFence(unsentNotes.isEmpty() || outputEnded ? Math.min(next, lastOffset) : 0);
+        stream.interleaver().setFence(unsentNotes.isEmpty() || outputEnded ? Math.min(next, finalFence) : 0);
     }
 
-    /** No more bytes will be written. The transfers that cannot be posted at once fail. */
+    /**
+     * Refuses further transfers because no more bytes will be written, and fails those that are not yet fully posted.
+     */
     public void endOutput() {
         if (!outputEnded && !stream.hasEnded()) {
             outputEnded = true;
             if (transfers != null) {
-                lastOffset = transfers.fence();
+                finalFence = transfers.fence();
                 transfers.stop(new ClosedChannelException());
                 host.notifyLater();
             }
-            setFence();
+            updateFence();
         }
     }
 
     @Override
     public @Nullable Object onNote(Note note) throws ProtocolException {
         switch (note.type()) {
-            case GRANT -> granted.add(note.region());
+            case GRANT -> peerGrants.add(note.region());
             case REVOKE -> onRevoked(note);
             case RELEASED -> grants.onReleased(note);
             case WRITTEN -> {
                 return grants.onWritten(note);
             }
         }
-        if (granted.size() > Grants.LIMIT || releases.size() + unsentNotes.size() > 4 * Grants.LIMIT) {
+        if (peerGrants.size() > Grants.LIMIT || pendingReleases.size() + unsentNotes.size() > 4 * Grants.LIMIT) {
             throw new ProtocolException(
                     "the peer has exposed or revoked more than " + Grants.LIMIT + " regions at once");
         }
         return null;
     }
 
+    /** Fails the grant's transfers that have not begun, and prepares the answer, which waits for those that have. */
     private void onRevoked(Note note) {
-        if (granted.remove(note.region()) && transfers != null) {
+        if (peerGrants.remove(note.region()) && transfers != null) {
             transfers.cancel(
                     transfer -> transfer.key.grant() == note.region(),
                     new IOException("the peer has revoked this region"));
         }
-        releases.add(new Note(Note.Type.RELEASED, note.region(), note.value()));
+        pendingReleases.add(new Note(Note.Type.RELEASED, note.region(), note.value()));
     }
 
+    /** Handles the completion of the oldest one-sided operation that this end has posted. */
     public void onAccessed() {
         requireNonNull(transfers).onOldestPieceDone();
     }
 
-    /** Calls the application. */
+    /**
+     * Sends what is due, and completes the promises of finished transfers. That runs application code, so it must not
+     * be called while a queue is being read.
+     */
     public void dispatch() {
         advance();
         if (transfers != null) {
@@ -175,6 +210,9 @@ public final class OneSidedAccess implements NoteHandler {
         stream.reset(new SocketException("Connection reset: " + reason));
     }
 
+    /**
+     * Drops the grants and marks the unfinished transfers as failed. The next {@link #dispatch} fails their promises.
+     */
     public void onLinkClosed() {
         grants.close();
         if (transfers != null) {

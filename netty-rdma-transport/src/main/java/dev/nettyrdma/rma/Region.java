@@ -8,7 +8,11 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** Memory that peers may be given keys to. It spans loops: each domain that exposes it has an {@link Exposure}. */
+/**
+ * A range of native memory that peers may be given access to; the state behind {@code RdmaRegion}. Any thread may use
+ * it. It can be exposed on many loops, and tracks its {@link Exposure} in each domain so that a revocation reaches them
+ * all.
+ */
 public final class Region {
 
     final long address;
@@ -20,12 +24,23 @@ public final class Region {
     private final CompletableFuture<@Nullable Void> revoked = new CompletableFuture<>();
     private boolean revoking;
 
-    /** Makes the reader's event for a write. It keeps the memory reachable, and an exposure keeps it. */
+    /**
+     * Creates the event that the pipeline gets for a peer's write notice.
+     *
+     * <p>The implementation must also keep the region's memory reachable. Every exposure refers to it through the
+     * region, which is what prevents the memory from being garbage collected while it is registered.
+     */
     public interface Notices {
         Object event(long offset, int length, long value);
     }
 
-    /** What a peer needs to reach a region. The grant is valid on one connection. */
+    /**
+     * What a peer needs in order to access a region.
+     *
+     * @param grant the grant's number, which is valid on one connection only
+     * @param address what the peer adds its offsets to: the virtual address, or 0 if the provider addresses by offset
+     * @param key the registration's remote key
+     */
     public record Key(long grant, long address, long length, long key, boolean readable, boolean writable) {}
 
     public Region(long address, long length, boolean readable, boolean writable, Notices notices) {
@@ -40,11 +55,14 @@ public final class Region {
         return exposures.get(domain);
     }
 
-    /** Records the region's first use in a domain. Returns false if the region is being revoked, and may not be used. */
+    /**
+     * Records the region's exposure in a domain. Returns false if revocation has begun, or the domain has one already.
+     */
     synchronized boolean add(LoopDomain domain, Exposure exposure) {
         return !revoking && exposures.putIfAbsent(domain, exposure) == null;
     }
 
+    /** Forgets a domain's exposure, which has closed. Removing the last one completes a revocation in progress. */
     void remove(LoopDomain domain) {
         boolean last;
         synchronized (this) {
@@ -55,7 +73,13 @@ public final class Region {
         }
     }
 
-    /** For any thread. Completes on a loop, in the middle of a turn, once no peer can touch the memory. */
+    /**
+     * Starts to withdraw the region from every peer, for good. Any thread may call this.
+     *
+     * @param timeoutNanos how long a peer has to answer before its connection is reset
+     * @return a future that completes once no peer can access the memory. Unless that is at once, it completes on a
+     *     loop in the middle of a turn, so its dependents must not run application code directly
+     */
     public CompletableFuture<@Nullable Void> revoke(long timeoutNanos) {
         long deadlineNanos = System.nanoTime() + timeoutNanos;
         List<Exposure> current = startRevoking();
@@ -63,7 +87,10 @@ public final class Region {
         return revoked;
     }
 
-    /** Resets the connections that have a key, and waits until that is done: the memory is about to be freed. */
+    /**
+     * Resets the connections that have a key, and blocks until every registration is closed. This is for memory that is
+     * about to be freed, when there is no time to ask the peers.
+     */
     public void revokeNow() {
         startRevoking().forEach(Exposure::revokeNow);
         BlockingLoopCalls.await(revoked);

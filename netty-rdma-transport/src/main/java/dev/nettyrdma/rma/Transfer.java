@@ -6,22 +6,39 @@ import io.netty.util.concurrent.Promise;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** One read or write of a peer's region. It is carried out in pieces, and holds its buffer until they are done. */
+/**
+ * One read or write of a peer's region. It is posted in pieces, and holds a reference to its buffer until all of them
+ * have completed. Any thread may create it; once submitted, it belongs to the connection's loop.
+ */
 public final class Transfer {
     final Region.Key key;
+
+    /** Where the transfer starts in the peer's region. */
     final long offset;
+
     final boolean writes;
     final ByteBuf buffer;
+
+    /** Where the transfer starts in the local buffer. */
     final int index;
+
     final int length;
+
+    /** The value that the peer's application is to get after the write, or null for no notice. */
     final @Nullable Long notice;
+
     private final Promise<Void> promise;
 
-    // The connection's bookkeeping.
+    // The remaining fields track progress. OneSidedAccess and Transfers maintain them.
+
+    /** How many bytes the stream must have taken before this transfer is posted. */
     long streamOffset;
+
     int postedBytes;
-    int piecesUnderWay;
-    boolean posted;
+    int piecesInFlight;
+
+    /** Set once every piece has been posted, and the notice, if any, has been sent. */
+    boolean fullyPosted;
 
     @Nullable
     IOException failure;
@@ -45,7 +62,7 @@ public final class Transfer {
         this.promise = promise;
     }
 
-    /** Takes over the source, and releases it if this fails. */
+    /** Creates a write of the source's readable bytes. This takes over the source, and releases it if it throws. */
     public static Transfer write(
             Region.Key key, long offset, ByteBuf source, @Nullable Long notice, Promise<Void> promise) {
         try {
@@ -57,7 +74,7 @@ public final class Transfer {
         return new Transfer(key, offset, true, source, source.readableBytes(), notice, promise);
     }
 
-    /** Makes room in the target, and retains it. */
+    /** Creates a read that appends to the target. This makes room in the target, and retains it until the read ends. */
     public static Transfer read(Region.Key key, long offset, ByteBuf target, int length, Promise<Void> promise) {
         check(key, key.readable(), "readable", offset, length);
         if (target.isReadOnly()) {
@@ -76,17 +93,18 @@ public final class Transfer {
         }
     }
 
+    /** Tells whether nothing more will be posted and the device is done with the buffer, so that the promise is due. */
     boolean isFinished() {
-        return (posted || failure != null) && piecesUnderWay == 0;
+        return (fullyPosted || failure != null) && piecesInFlight == 0;
     }
 
-    /** Ends a transfer that nothing is working on. This calls the application. */
+    /** Releases the buffer and fails the promise, which may run application code. No piece may be in flight. */
     public void fail(Throwable cause) {
         ReferenceCountUtil.safeRelease(buffer);
         promise.tryFailure(cause);
     }
 
-    /** This calls the application. */
+    /** Releases the buffer and completes the promise of a finished transfer, which may run application code. */
     void complete() {
         if (failure != null) {
             fail(failure);

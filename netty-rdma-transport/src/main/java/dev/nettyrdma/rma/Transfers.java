@@ -17,9 +17,12 @@ import java.util.ArrayDeque;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** This end's reads and writes of its peer's regions, in the order of their calls. */
+/**
+ * The queue of this end's reads and writes on one connection. It posts them in the order of their calls, splits them
+ * into pieces, and completes their promises. It belongs to the connection's loop.
+ */
 final class Transfers {
-    /** The other half of the send queue is left to frames. */
+    /** The most pieces in flight. They may take half of the send queue, and leave the rest to the stream's frames. */
     private static final int MAX_PIECES = Geometry.DEFAULT.queueDepth() / 2;
 
     private static final int MAX_PIECE_BYTES = 1 << 20;
@@ -27,15 +30,26 @@ final class Transfers {
     private final LoopDomain domain;
     private final RmaLink link;
     private final Stream stream;
-    private final ArrayDeque<Transfer> waiting = new ArrayDeque<>();
-    /** Those that have been started or given up, and whose promises are open. */
-    private final ArrayDeque<Transfer> started = new ArrayDeque<>();
 
+    /** The transfers that are not yet fully posted. Only the first can have been posted in part. */
+    private final ArrayDeque<Transfer> waiting = new ArrayDeque<>();
+
+    /** The transfers that are fully posted or have failed, and whose promises have yet to be completed. */
+    private final ArrayDeque<Transfer> completing = new ArrayDeque<>();
+
+    /** The operations in flight, oldest first, which is the order in which their completions are reported. */
     private final ArrayDeque<Piece> pieces = new ArrayDeque<>();
-    /** Carries pieces when memory is short, so that a transfer slows down and does not fail. */
+
+    /** The bounce buffer of last resort, so that a shortage of memory slows a transfer down and does not fail it. */
     private final SpareBuffer spare;
 
-    /** The bounce buffer stands in for memory that the device cannot reach. */
+    /**
+     * One posted operation.
+     *
+     * @param start its offset within the transfer
+     * @param bounce the registered buffer that its bytes are copied through, or null if the device can access the
+     *     transfer's own buffer
+     */
     private record Piece(
             Transfer transfer,
             int start,
@@ -53,26 +67,31 @@ final class Transfers {
         waiting.add(transfer);
     }
 
-    /** Returns the offset in the stream at which the next transfer has its turn. */
+    /** Returns the stream offset at which the next transfer is to be posted, or {@code NO_FENCE} if none is waiting. */
     long fence() {
         Transfer next = waiting.peek();
         return next == null ? SendInterleaver.NO_FENCE : next.streamOffset;
     }
 
-    /** Posts what has its turn and finds room. Returns whether the fence has moved. */
+    /**
+     * Posts the transfers whose stream offset has been reached, as far as there is room. Returns true if at least one
+     * is now fully posted, which moves the fence.
+     */
     boolean post() {
         boolean moved = false;
         for (Transfer next = waiting.peek(); next != null && post(next); next = waiting.peek()) {
-            next.posted = true;
-            started.add(waiting.remove());
+            next.fullyPosted = true;
+            completing.add(waiting.remove());
             moved = true;
         }
         return moved;
     }
 
+    /** Posts what it can of a transfer. Returns true once all its pieces and its notice are out. */
     private boolean post(Transfer transfer) {
         SendInterleaver interleaver = stream.interleaver();
-        // Once begun, a transfer must not depend on the peer's reader: a revocation waits for it.
+        // A write with a notice does not begin until the peer's window has room for that notice. A revocation waits for
+        // every transfer that has begun, so it would otherwise depend on the peer's application reading.
         if (stream.takenBytes() < transfer.streamOffset
                 || (transfer.notice != null && !interleaver.hasRoomForNotice())) {
             return false;
@@ -87,6 +106,7 @@ final class Transfers {
                         Note.Type.WRITTEN, transfer.key.grant(), transfer.offset, transfer.length, transfer.notice));
     }
 
+    /** Posts a transfer's next piece. Returns false if that must wait for a bounce buffer or for the send queue. */
     private boolean postPiece(Transfer transfer, SendInterleaver interleaver) {
         ByteBuf buffer = transfer.buffer;
         int start = transfer.postedBytes;
@@ -106,7 +126,7 @@ final class Transfers {
         }
         long address = bounce != null ? bounce.memoryAddress() : buffer.memoryAddress() + transfer.index + start;
         transfer.postedBytes += length;
-        transfer.piecesUnderWay++;
+        transfer.piecesInFlight++;
         pieces.add(new Piece(transfer, start, length, bounce));
         domain.remoteAccess()
                 .between(
@@ -132,52 +152,58 @@ final class Transfers {
             transfer.buffer.setBytes(transfer.index + piece.start, piece.bounce, 0, piece.length);
         }
         spare.releaseAny(piece.bounce);
-        transfer.piecesUnderWay--;
+        transfer.piecesInFlight--;
         domain.engine()
                 .counters()
                 .add(transfer.writes ? Counter.ONE_SIDED_BYTES_WRITTEN : Counter.ONE_SIDED_BYTES_READ, piece.length);
     }
 
-    /** Gives up those of the matching transfers that have not begun. */
+    /** Marks as failed the matching transfers of which nothing has been posted yet. */
     void cancel(Predicate<Transfer> which, IOException cause) {
         waiting.removeIf(transfer -> {
             if (transfer.postedBytes > 0 || !which.test(transfer)) {
                 return false;
             }
             transfer.failure = cause;
-            return started.add(transfer);
+            return completing.add(transfer);
         });
     }
 
-    /** Tells whether a transfer has begun to use this grant, and not finished. */
+    /**
+     * Tells whether a transfer that has begun is still using a grant. The grant's transfers that have not begun must
+     * have been cancelled.
+     */
     boolean isUsing(long grant) {
         Transfer next = waiting.peek();
         return (next != null && next.key.grant() == grant)
                 || pieces.stream().anyMatch(piece -> piece.transfer.key.grant() == grant);
     }
 
-    /** Posts no more. A transfer that was posted in part fails once those pieces are done. */
+    /** Marks every waiting transfer as failed. One that was posted in part fails once those pieces have completed. */
     void stop(IOException cause) {
         waiting.forEach(transfer -> transfer.failure = cause);
-        started.addAll(waiting);
+        completing.addAll(waiting);
         waiting.clear();
     }
 
-    /** The endpoint is closed, so the device is done with every buffer. */
+    /**
+     * Marks every unfinished transfer as failed, and frees the bounce buffers. The endpoint must be closed, so that the
+     * device no longer uses any buffer.
+     */
     void close(IOException cause) {
         stop(cause);
         for (Piece piece = pieces.poll(); piece != null; piece = pieces.poll()) {
             spare.releaseAny(piece.bounce);
-            piece.transfer.piecesUnderWay--;
+            piece.transfer.piecesInFlight--;
             piece.transfer.failure = cause;
         }
         spare.close();
     }
 
-    /** Completes promises, which calls the application. */
+    /** Completes the promises of the finished transfers in order, which may run application code. */
     void completeFinished() {
-        for (Transfer oldest = started.peek(); oldest != null && oldest.isFinished(); oldest = started.peek()) {
-            started.remove().complete();
+        for (Transfer oldest = completing.peek(); oldest != null && oldest.isFinished(); oldest = completing.peek()) {
+            completing.remove().complete();
         }
     }
 }

@@ -22,7 +22,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Peers that break the rules of one-sided access, with notes written byte for byte as {@code docs/protocol.md} has them. */
+/** Peers that break the rules of one-sided access. Their notes are encoded by hand from {@code docs/protocol.md}. */
 class BadNotesTest {
     private static final int LENGTH = 100_000;
 
