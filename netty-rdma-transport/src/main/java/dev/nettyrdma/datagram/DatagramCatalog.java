@@ -25,18 +25,25 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** The datagram endpoints that this machine offers: udp, and verbs on each device. */
+/**
+ * Finds and caches the kinds of datagram endpoint that this machine offers: udp, and verbs on each device. The lookup
+ * can block, so {@link #prepare} does it on a helper thread before a channel binds. All loops share the result.
+ */
 public final class DatagramCatalog {
     private static final String UDP = "udp";
+
+    /** The results of {@code fi_getinfo}, under {@code "udp"} or a device's name. Callers get copies. */
     private static final Map<String, Info> TEMPLATES = new ConcurrentHashMap<>();
 
+    /** The name of the verbs device for each local IP address that can be used for datagrams. */
     private static volatile Map<InetAddress, String> devices = Map.of();
-    private static volatile String udpAbsence = "";
-    private static volatile String verbsAbsence = "";
+
+    private static volatile String whyNoUdp = "";
+    private static volatile String whyNoVerbs = "";
 
     private DatagramCatalog() {}
 
-    /** Looks them up on another thread. The other methods give what the last look found. */
+    /** Repeats the lookup on a helper thread. The other methods use what the latest lookup found, and do not block. */
     public static CompletableFuture<Void> prepare() {
         return CompletableFuture.runAsync(DatagramCatalog::lookUp, HelperThreads.EXECUTOR);
     }
@@ -44,21 +51,21 @@ public final class DatagramCatalog {
     private static synchronized void lookUp() {
         LinkageError failure = Library.failure();
         if (failure != null) {
-            udpAbsence = String.valueOf(failure.getMessage());
+            whyNoUdp = String.valueOf(failure.getMessage());
             return;
         }
         try (Info hints = Info.hints(UDP).datagrams()) {
-            remember(UDP, hints);
+            cacheTemplate(UDP, hints);
         } catch (FabricException e) {
-            udpAbsence = e.getMessage() + "; datagrams need libfabric's udp provider, which FI_PROVIDER must not hide";
+            whyNoUdp = e.getMessage() + "; datagrams need libfabric's udp provider, which FI_PROVIDER must not hide";
         }
         String absence = Catalog.whyAbsent(Providers.VERBS);
-        verbsAbsence = absence != null ? absence : "";
+        whyNoVerbs = absence != null ? absence : "";
         Map<InetAddress, String> found = new LinkedHashMap<>();
         for (Device device : absence == null ? Device.all() : List.<Device>of()) {
             try (Info hints =
                     Info.hints(Providers.VERBS.fabricName()).datagrams().domainName(device.name() + "-dgram")) {
-                remember(device.name(), hints);
+                cacheTemplate(device.name(), hints);
                 // libfabric's datagrams use a device's first port only.
                 device.ports().stream()
                         .limit(1)
@@ -66,13 +73,13 @@ public final class DatagramCatalog {
                         .flatMap(port -> port.addresses().stream())
                         .forEach(address -> found.put(address, device.name()));
             } catch (FabricException e) {
-                // iWARP has no datagrams.
+                // Skip a device that has no datagram endpoints, as is the case with iWARP.
             }
         }
         devices = found;
     }
 
-    private static void remember(String name, Info hints) throws FabricException {
+    private static void cacheTemplate(String name, Info hints) throws FabricException {
         if (!TEMPLATES.containsKey(name)) {
             TEMPLATES.put(name, hints.resolve());
         }
@@ -93,7 +100,7 @@ public final class DatagramCatalog {
         return overVerbs ? Providers.VERBS.name() : UDP;
     }
 
-    /** Returns the counter of the binds that went without a device. */
+    /** Returns the counter to increment when a port binds without the verbs path that it wanted. */
     static Counter fallbackCounter() {
         return Catalog.fallbackFrom(Providers.VERBS);
     }
@@ -103,24 +110,26 @@ public final class DatagramCatalog {
         FallbackLog.report(action, address, UDP, Map.of(Providers.VERBS, cause));
     }
 
+    /** Returns the description of a udp endpoint, which the caller must close. */
     static Info udp() throws IOException {
         Info template = TEMPLATES.get(UDP);
         if (template == null) {
-            throw new SocketException(udpAbsence);
+            throw new SocketException(whyNoUdp);
         }
         return template.copy();
     }
 
-    /** A wildcard stands for the first device. */
+    /**
+     * Returns the description of a verbs endpoint on the device that has a local address, or on the first device for a
+     * wildcard. The caller must close it.
+     */
     static Info verbs(InetAddress local) throws IOException {
         String device = local.isAnyLocalAddress()
                 ? devices.values().stream().findFirst().orElse(null)
                 : devices.get(local);
         if (device == null) {
             throw new BindException(
-                    !verbsAbsence.isEmpty()
-                            ? verbsAbsence
-                            : OpenFiles.suspectBefore(DeviceDiagnosis.notOnDevice(local)));
+                    !whyNoVerbs.isEmpty() ? whyNoVerbs : OpenFiles.suspectBefore(DeviceDiagnosis.notOnDevice(local)));
         }
         return requireNonNull(TEMPLATES.get(device)).copy();
     }

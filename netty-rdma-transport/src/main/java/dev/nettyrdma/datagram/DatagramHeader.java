@@ -7,10 +7,12 @@ import java.net.UnknownHostException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What precedes each datagram. verbs names no sender, so this does.
+ * The header of every datagram, on both paths. It carries the sender's IP address and port, because a datagram that
+ * arrives over verbs does not have them.
  *
- * @param senderId tells a port from an earlier one at the same address
- * @param receiverId what the sender takes the receiver's id to be, or 0
+ * @param sender the address to reply to. In an answer it is instead the address that the query gave
+ * @param senderId the sending port's id, which tells it from an earlier port at the same address
+ * @param receiverId the receiving port's id as the sender knows it, or 0 if it does not
  */
 record DatagramHeader(int type, InetSocketAddress sender, int senderId, int receiverId) {
     static final int SIZE = 32;
@@ -24,7 +26,10 @@ record DatagramHeader(int type, InetSocketAddress sender, int senderId, int rece
     private static final int MAGIC_AND_VERSION = 0x4E4401; // "ND", 1
     private static final int ADDRESS_SIZE = 16;
 
-    /** Returns null unless this is a whole datagram of ours. Otherwise the payload is left to be read. */
+    /**
+     * Reads the header, and leaves the payload as the buffer's readable bytes. Returns null if the datagram is of
+     * another protocol, has the wrong length, or names a sender that cannot be replied to.
+     */
     static @Nullable DatagramHeader read(ByteBuf in) {
         if (in.readableBytes() < SIZE || in.readUnsignedMedium() != MAGIC_AND_VERSION) {
             return null;
@@ -48,6 +53,7 @@ record DatagramHeader(int type, InetSocketAddress sender, int senderId, int rece
         }
     }
 
+    /** Writes this header and a copy of the payload, whose indices do not change. */
     void write(ByteBuf out, ByteBuf payload) {
         out.writeMedium(MAGIC_AND_VERSION)
                 .writeByte(type)
@@ -57,6 +63,7 @@ record DatagramHeader(int type, InetSocketAddress sender, int senderId, int rece
                 .writeInt(receiverId);
         byte[] address = sender.getAddress().getAddress();
         if (address.length < ADDRESS_SIZE) {
+            // The prefix of an IPv4-mapped IPv6 address.
             out.writeLong(0).writeInt(0xFFFF);
         }
         out.writeBytes(address).writeBytes(payload, payload.readerIndex(), payload.readableBytes());

@@ -5,7 +5,10 @@ import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
-/** The datagrams that have arrived at a port and wait for its reader, up to its receive buffer's size. */
+/**
+ * Queues the datagrams that have arrived at a port until its channel reads them. Like a socket's receive buffer, it is
+ * bounded by {@code SO_RCVBUF}. It belongs to the port's loop.
+ */
 final class DatagramInbox {
     private final ArrayDeque<DatagramPort.Datagram> datagrams = new ArrayDeque<>();
     private final DatagramPort.Owner owner;
@@ -15,7 +18,11 @@ final class DatagramInbox {
         this.owner = owner;
     }
 
-    /** Keeps a copy. Returns false if the reader takes nothing from that sender, or there is no room. */
+    /**
+     * Queues a copy of a datagram. An empty inbox takes one datagram whatever its limit.
+     *
+     * @return false if the channel is connected to another address, the inbox is full, or no buffer can be allocated
+     */
     boolean offer(InetSocketAddress sender, ByteBuf payload) {
         InetSocketAddress only = owner.connectedTo();
         int cost = DatagramPort.costOf(payload);

@@ -12,7 +12,10 @@ import java.util.LinkedHashSet;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Sends a port's datagrams over the path that their recipient has, and keeps them while that is being found. */
+/**
+ * Sends a port's datagrams over the path that was chosen for their recipient, and queues them while the recipient is
+ * being resolved. It belongs to the port's loop.
+ */
 final class DatagramOutbox {
     private static final int MAX_WAITING_BYTES = 4 << 20;
     private static final int MAX_WAITING_BYTES_PER_PEER = 256 << 10;
@@ -32,12 +35,18 @@ final class DatagramOutbox {
         this.verbs = verbs;
     }
 
-    /** Copies a datagram, to send now or once the peer is resolved. Returns false if there is no room for it yet. */
+    /**
+     * Sends a copy of a datagram, or queues one if the peer is not resolved. If that queue is full, the datagram is
+     * dropped and counted.
+     *
+     * @return false if the peer is resolved but the datagram cannot be sent yet, so that the caller must try again
+     */
     boolean send(DatagramPeer peer, ByteBuf payload) throws IOException {
         if (peer.state == DatagramPeer.State.READY) {
             return peer.waiting.isEmpty() && sendNow(peer, payload);
         }
-        // Waiting for room would let one dead address hold up the datagrams to all others.
+        // A full queue drops the datagram. Making the caller wait would let one dead address hold up the channel's
+        // datagrams to all others.
         int cost = DatagramPort.costOf(payload);
         if (waitingBytes + cost > MAX_WAITING_BYTES || peer.waitingBytes + cost > MAX_WAITING_BYTES_PER_PEER) {
             port.countDrop();
@@ -68,7 +77,8 @@ final class DatagramOutbox {
             return true;
         }
         if (path.isIdle()) {
-            port.notifyLater(); // No completion will say when to try again.
+            // No send is in flight whose completion would prompt a retry, so ask for one.
+            port.notifyLater();
         }
         return false;
     }
@@ -78,12 +88,12 @@ final class DatagramOutbox {
         port.notifyLater();
     }
 
-    /** Sends what has waited for the peers that are now resolved, as far as there is room. */
+    /** Sends the queued datagrams of the peers that are now resolved, as far as their paths have room. */
     void flush() {
         flushing.removeIf(this::flush);
     }
 
-    /** Returns false if the rest must wait for room. */
+    /** Sends one peer's queued datagrams. Returns false if some must wait for room on the path. */
     private boolean flush(DatagramPeer peer) {
         while (peer.state == DatagramPeer.State.READY && !peer.waiting.isEmpty()) {
             try {
@@ -112,7 +122,7 @@ final class DatagramOutbox {
         waitingBytes -= cost;
     }
 
-    /** Tells whether every datagram has left, or been dropped. */
+    /** Tells whether no datagram is queued and every send has completed. */
     boolean isIdle() {
         return waitingBytes == 0 && udp.isIdle() && (verbs == null || verbs.isIdle());
     }

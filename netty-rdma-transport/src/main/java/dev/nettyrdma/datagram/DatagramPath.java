@@ -28,14 +28,25 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** A port's endpoint on one provider, with a domain and buffers of its own. */
+/**
+ * A port's datagram endpoint on one provider, udp or verbs, with its own domain, completion queue, address vector and
+ * registered buffers. Every datagram is copied through those buffers.
+ *
+ * <p>It belongs to the port's loop, except for the work that is passed to {@link #updateAddressVector}.
+ */
 final class DatagramPath extends Poller implements CompletionQueue.Handler {
-    /** Holds the largest MTU, and the 40 bytes that verbs puts ahead of it. */
+    /** The size of each buffer. It holds the largest MTU, 4,096 bytes, plus the 40-byte prefix of a verbs receive. */
     private static final int SLOT_SIZE = 4160;
 
+    /** The number of send buffers, and of receive buffers, without which a path does not open. */
     private static final int MIN_BUFFERS = 4;
-    private static final int SENDS = 64;
-    /** A device drops what finds no receive. udp has the kernel's buffer behind it. */
+
+    private static final int SEND_SLOTS = 64;
+
+    /**
+     * How many receives to post on a device, which drops a datagram if none is posted. udp needs only the minimum,
+     * because the kernel's socket buffer holds its datagrams.
+     */
     private static final int DEVICE_RECEIVES = 256;
 
     final DatagramEndpoint endpoint;
@@ -49,19 +60,27 @@ final class DatagramPath extends Poller implements CompletionQueue.Handler {
     private final Registrations registrations;
     private final Pool pool;
     private final int prefixSize;
-    /** The sends come first. An operation's context is its place here, plus one. */
-    private final @Nullable ChunkBuffer[] buffers = new ChunkBuffer[SENDS + DEVICE_RECEIVES];
 
-    private final BitSet sending = new BitSet(SENDS);
-    /** The last piece of work on the address vector, which helper threads do in turn. */
-    private CompletableFuture<?> vectorWork = CompletableFuture.completedFuture(null);
+    /**
+     * The send buffers, followed by the receive buffers. An operation's context is its buffer's index plus one. Send
+     * buffers beyond the minimum are allocated on first use.
+     */
+    private final @Nullable ChunkBuffer[] buffers = new ChunkBuffer[SEND_SLOTS + DEVICE_RECEIVES];
+
+    /** The send slots that are in flight. */
+    private final BitSet sending = new BitSet(SEND_SLOTS);
+
+    /** The end of the chain of address vector updates, which helper threads run one at a time. */
+    private CompletableFuture<?> lastVectorUpdate = CompletableFuture.completedFuture(null);
 
     private long sends;
     private long finishedSends;
 
-    /** Is called while the queue is read, so it must not reach the application. */
+    /**
+     * Receives a path's events. These calls come while the queue is being read, so they must not run application code.
+     */
     interface Owner {
-        /** The buffer is valid for this call. */
+        /** Delivers a datagram, header included. The buffer is posted again after this call, so it must not be kept. */
         void onDatagram(DatagramPath path, ByteBuf datagram);
 
         void onSent();
@@ -97,7 +116,7 @@ final class DatagramPath extends Poller implements CompletionQueue.Handler {
             Fabric fabric = rollback.add(Fabric.open(info.queueDepth(DEVICE_RECEIVES)));
             Domain domain = rollback.add(fabric.openDomain(info));
             CompletionQueue completions = rollback.add(domain.openCompletionQueue(2 * DEVICE_RECEIVES - 1, 0));
-            AddressVector peers = rollback.add(domain.openAddressVector(SENDS));
+            AddressVector peers = rollback.add(domain.openAddressVector(SEND_SLOTS));
             DatagramEndpoint endpoint = rollback.add(domain.openDatagramEndpoint(info));
             endpoint.start(peers, completions);
             path = rollback.commit(new DatagramPath(engine, info, owner, fabric, domain, completions, peers, endpoint));
@@ -112,6 +131,7 @@ final class DatagramPath extends Poller implements CompletionQueue.Handler {
         }
     }
 
+    /** Allocates the first send buffers, and posts as many receives as the memory budget allows. */
     private void takeBuffers() throws IOException {
         int receives = registrations.pins() ? DEVICE_RECEIVES : MIN_BUFFERS;
         for (int count = 0; count < receives; count++) {
@@ -120,8 +140,8 @@ final class DatagramPath extends Poller implements CompletionQueue.Handler {
             if (buffer == null) {
                 break;
             }
-            buffers[SENDS + count] = buffer;
-            postReceive(SENDS + count);
+            buffers[SEND_SLOTS + count] = buffer;
+            postReceive(SEND_SLOTS + count);
             if (essential) {
                 buffers[count] = pool.takeBuffer(0, Claim.ESSENTIAL);
             }
@@ -132,46 +152,50 @@ final class DatagramPath extends Poller implements CompletionQueue.Handler {
         }
     }
 
-    private void postReceive(int place) throws IOException {
-        ChunkBuffer buffer = requireNonNull(buffers[place]);
-        if (!endpoint.receive(buffer.memoryAddress(), buffer.capacity(), buffer.descriptor(), place + 1)) {
+    private void postReceive(int slot) throws IOException {
+        ChunkBuffer buffer = requireNonNull(buffers[slot]);
+        if (!endpoint.receive(buffer.memoryAddress(), buffer.capacity(), buffer.descriptor(), slot + 1)) {
             throw new SocketException("the device refuses to post a receive");
         }
     }
 
-    /** Copies and sends a datagram. Returns false if there is no room for it now. */
+    /** Copies and sends a datagram. Returns false if no send buffer is free, or the provider says to try again. */
     boolean send(long peer, DatagramHeader header, ByteBuf payload) throws FabricException {
-        int place = sending.nextClearBit(0);
-        if (place < SENDS && buffers[place] == null) {
-            buffers[place] = pool.takeBuffer(0, Claim.GROWTH);
+        int slot = sending.nextClearBit(0);
+        if (slot < SEND_SLOTS && buffers[slot] == null) {
+            buffers[slot] = pool.takeBuffer(0, Claim.GROWTH);
         }
-        ChunkBuffer buffer = place < SENDS ? buffers[place] : null;
+        ChunkBuffer buffer = slot < SEND_SLOTS ? buffers[slot] : null;
         if (buffer == null) {
             return false;
         }
         header.write(buffer.clear(), payload);
         activate();
-        if (!endpoint.send(buffer.memoryAddress(), buffer.writerIndex(), buffer.descriptor(), peer, place + 1)) {
+        if (!endpoint.send(buffer.memoryAddress(), buffer.writerIndex(), buffer.descriptor(), peer, slot + 1)) {
             return false;
         }
-        sending.set(place);
+        sending.set(slot);
         sends++;
         return true;
     }
 
+    /** Tells whether every send has completed. */
     boolean isIdle() {
         return sends == finishedSends;
     }
 
-    /** Returns what tells when the sends made so far have finished. */
+    /** Returns a condition that becomes true once as many sends have completed as were posted before this call. */
     BooleanSupplier sendsSoFar() {
         long mark = sends;
         return () -> finishedSends >= mark;
     }
 
-    /** Does something with the address vector on a helper thread, since a device may have to ask the network. */
-    void onVector(Runnable work) {
-        vectorWork = vectorWork.whenCompleteAsync((done, error) -> work.run(), HelperThreads.EXECUTOR);
+    /**
+     * Runs an insertion or a removal on a helper thread, after all earlier ones. On verbs an insertion may have to
+     * resolve the address over the network, which would block the loop.
+     */
+    void updateAddressVector(Runnable work) {
+        lastVectorUpdate = lastVectorUpdate.whenCompleteAsync((done, error) -> work.run(), HelperThreads.EXECUTOR);
     }
 
     @Override
@@ -181,17 +205,17 @@ final class DatagramPath extends Poller implements CompletionQueue.Handler {
 
     @Override
     public void onCompletion(long context, long length) {
-        int place = (int) context - 1;
-        if (place < SENDS) {
-            sending.clear(place);
+        int slot = (int) context - 1;
+        if (slot < SEND_SLOTS) {
+            sending.clear(slot);
             finishedSends++;
             owner.onSent();
             return;
         }
         owner.onDatagram(
-                this, requireNonNull(buffers[place]).setIndex((int) Math.min(prefixSize, length), (int) length));
+                this, requireNonNull(buffers[slot]).setIndex((int) Math.min(prefixSize, length), (int) length));
         try {
-            postReceive(place);
+            postReceive(slot);
         } catch (IOException e) {
             onFailure(e);
         }
@@ -213,7 +237,8 @@ final class DatagramPath extends Poller implements CompletionQueue.Handler {
         Arrays.stream(buffers).forEach(ReferenceCountUtil::release);
         registrations.close();
         pool.disown();
-        vectorWork.whenComplete((done, error) -> {
+        // A helper thread may still be using the address vector, so it and its parents close after the last update.
+        lastVectorUpdate.whenComplete((done, error) -> {
             peers.close();
             domain.close();
             fabric.close();

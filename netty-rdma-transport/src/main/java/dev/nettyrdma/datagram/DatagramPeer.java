@@ -5,13 +5,19 @@ import io.netty.buffer.ByteBuf;
 import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
 
-/** What a port knows of one address that it sends to, and the datagrams that wait until it knows enough. */
+/**
+ * What a port knows about one address that it sends to, and the datagrams that are queued until that peer is resolved.
+ * {@link DatagramResolver} maintains the state, and {@link DatagramOutbox} the queue, both on the port's loop.
+ */
 final class DatagramPeer {
     enum State {
-        /** Waits for an answer over udp. */
-        ASKING,
-        /** Has the peer's verbs name, and waits to hear that it works. */
+        /** Waiting for the answer to a query over udp. */
+        QUERYING,
+
+        /** The peer's verbs name is known. Waiting for the answer to a query over verbs, which shows that it works. */
         PROBING,
+
+        /** Resolved. Datagrams go over verbs if the peer has a verbs address, and otherwise over udp. */
         READY
     }
 
@@ -19,22 +25,32 @@ final class DatagramPeer {
     /** This port's address as the peer would reach it. */
     final InetSocketAddress source;
 
+    /** The peer's entry in the udp path's address vector. */
     final long udpAddress;
+
     final ArrayDeque<ByteBuf> waiting = new ArrayDeque<>(0);
 
-    State state = State.ASKING;
+    State state = State.QUERYING;
+
+    /** The random number that an answer must repeat. It is new each time querying or probing begins. */
     long nonce;
     /** When the state began or, once ready, when the peer last answered. */
     long sinceNanos;
 
     long lastQueryNanos;
-    int id;
-    int maxPayload = Integer.MAX_VALUE;
-    long verbsAddress = AddressVector.NONE;
-    /** Set once a route has been chosen for this id. */
-    boolean routed;
 
-    /** Set while a helper thread enters the peer's verbs name. */
+    /** The id of the peer's port, or 0 until it has answered. */
+    int id;
+
+    int maxPayload = Integer.MAX_VALUE;
+
+    /** The peer's entry in the verbs path's address vector, if it has one. */
+    long verbsAddress = AddressVector.NONE;
+
+    /** Set once verbs or udp has been chosen for the current {@link #id}, so that later answers need no new probe. */
+    boolean pathChosen;
+
+    /** Set while a helper thread is inserting the peer's verbs name in the address vector. */
     boolean inserting;
 
     int waitingBytes;

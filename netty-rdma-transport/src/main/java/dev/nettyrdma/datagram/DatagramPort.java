@@ -24,17 +24,27 @@ import java.util.ArrayDeque;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A bound datagram address on one loop: a udp endpoint, which owns the port, and a verbs endpoint if it can have one. */
+/**
+ * A bound datagram address; the transport behind one {@code RdmaDatagramChannel}. It always has a udp endpoint, which
+ * reserves the port number and answers peers' queries, and also a verbs endpoint if the address is on a device and the
+ * channel's providers allow that.
+ *
+ * <p>It belongs to the loop that bound it. Other threads may only ask for its address, its provider and its payload
+ * limit.
+ */
 public final class DatagramPort extends Participant implements DatagramPath.Owner {
     private static final System.Logger LOGGER = System.getLogger(DatagramPort.class.getName());
 
-    /** What a queued datagram is taken to cost beyond its payload. */
-    private static final int OVERHEAD = 128;
+    /** What a queued datagram is charged on top of its payload, so that the limits bound empty datagrams too. */
+    private static final int QUEUE_OVERHEAD_BYTES = 128;
 
     private static final int MAX_READS_PER_TICK = 256;
 
     final Engine engine;
+
+    /** Tells this port from earlier ones at the same address. It is never 0, which in a header means "unknown". */
     final int id = (int) Secrets.next() | 1;
+
     final DatagramOutbox outbox;
 
     private final Owner owner;
@@ -49,7 +59,10 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
     private boolean unreachableReported;
     private @Nullable IOException unreachable;
     private @Nullable IOException failure;
+
+    /** The callback of {@link #close}. Once it is set, the port only finishes sending, and drops incoming data. */
     private @Nullable Runnable onClosed;
+
     private long closeDeadlineNanos;
     private boolean closed;
 
@@ -58,7 +71,7 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
 
     /** The port's channel. */
     public interface Owner {
-        /** Returns the only address that it talks to, if it is connected. */
+        /** Returns the address that the channel is connected to, or null. Data from any other sender is dropped. */
         @Nullable
         InetSocketAddress connectedTo();
 
@@ -71,7 +84,7 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
         void onChange();
     }
 
-    /** Binds. This does not block once {@link DatagramCatalog#prepare} is done. */
+    /** Binds the address. This does not block once {@link DatagramCatalog#prepare} is done. */
     public DatagramPort(Engine engine, List<Provider> providers, InetSocketAddress requested, Owner owner)
             throws IOException {
         this.engine = engine;
@@ -100,6 +113,7 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
         }
     }
 
+    /** Opens the udp path. A wildcard address is bound for both IP versions if possible, and otherwise as given. */
     private DatagramPath openUdp(InetSocketAddress requested) throws IOException {
         try (Info info = DatagramCatalog.udp()) {
             InetSocketAddress dualStack = Routes.dualStack(requested);
@@ -118,6 +132,7 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
         }
     }
 
+    /** Opens the verbs path. If that fails and the path is not required, this reports a fallback and returns null. */
     private @Nullable DatagramPath openVerbs(InetSocketAddress local, boolean required) throws IOException {
         try (Info info = DatagramCatalog.verbs(local.getAddress())) {
             return DatagramPath.open(engine, info, this);
@@ -136,7 +151,7 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
         return address;
     }
 
-    /** Returns the best provider that the port has. */
+    /** Returns "verbs" if the port has a verbs path, and otherwise "udp". Single peers may use udp either way. */
     public String provider() {
         return DatagramCatalog.providerName(verbs != null);
     }
@@ -145,7 +160,10 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
         return (verbs != null ? verbs : udp).mtu - DatagramHeader.SIZE;
     }
 
-    /** Returns what to bind in order to reach a peer: the address on the route to it, and so its device. */
+    /**
+     * Returns the address for an unbound channel to bind when it connects: the source address of the kernel's route to
+     * the peer, with port 0. That address also selects the verbs device.
+     */
     public static InetSocketAddress addressFor(InetSocketAddress peer) throws IOException {
         return new InetSocketAddress(Routes.sourceFor(peer), 0);
     }
@@ -157,6 +175,7 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
                 : address;
     }
 
+    /** Returns a peer's address in the udp socket's address family, mapping IPv4 to IPv6 for a dual-stack socket. */
     InetSocketAddress inOwnFamily(InetSocketAddress peer) throws IOException {
         if (peer.getAddress() instanceof Inet6Address == ipv6) {
             return peer;
@@ -172,17 +191,25 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
         return new InetSocketAddress(Inet6Address.getByAddress(null, mapped, null), peer.getPort());
     }
 
-    /** Copies a datagram, to send now or once its recipient is resolved. Returns false if there is no room for it yet. */
+    /**
+     * Sends a copy of a datagram, now or once its recipient is resolved.
+     *
+     * @return false if there is no room for it yet. The caller should try again at the next {@link Owner#onChange}
+     */
     public boolean send(InetSocketAddress recipient, ByteBuf payload) throws IOException {
         DatagramOutbox.checkSize(payload, maxPayload(), "this channel");
         return outbox.send(resolver.find(recipient), payload);
     }
 
-    /** Returns what a queued datagram counts for against a limit. */
+    /** Returns the number of bytes that a queued datagram is charged against a queue's limit. */
     static int costOf(ByteBuf payload) {
-        return payload.readableBytes() + OVERHEAD;
+        return payload.readableBytes() + QUEUE_OVERHEAD_BYTES;
     }
 
+    /**
+     * Reports that a peer could not be resolved. As with UDP, only a channel that is connected to it gets an exception.
+     * Otherwise the port logs its first such failure.
+     */
     void onUnreachable(InetSocketAddress peer, String why) {
         if (peer.equals(owner.connectedTo())) {
             unreachable = new PortUnreachableException(peer + ": " + why);
@@ -199,12 +226,12 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
     @SuppressWarnings("ReferenceEquality")
     public void onDatagram(DatagramPath path, ByteBuf datagram) {
         DatagramHeader header = DatagramHeader.read(datagram);
-        // A verbs name can pass to another process, whose datagrams these are not.
+        // A verbs name can be reused by another port, so drop what was meant for an earlier holder of this one.
         if (header == null || (path == verbs && header.receiverId() != id)) {
             countDrop();
         } else if (header.type() == DatagramHeader.DATA) {
-            resolver.onHeard(header);
-            keep(header.sender(), datagram);
+            resolver.checkForRestart(header);
+            deliver(header.sender(), datagram);
         } else {
             DatagramAnswer body = DatagramAnswer.read(datagram);
             if (body != null && header.type() == DatagramHeader.QUERY) {
@@ -217,7 +244,7 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
         }
     }
 
-    private void keep(InetSocketAddress sender, ByteBuf payload) {
+    private void deliver(InetSocketAddress sender, ByteBuf payload) {
         if (onClosed == null && inbox.offer(sender, payload)) {
             engine.counters().increment(Counter.DATAGRAMS_RECEIVED);
             notifyLater();
@@ -238,14 +265,16 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
         return inbox.poll();
     }
 
-    /** Returns, once, why the address that the owner is connected to could not be reached. */
+    /**
+     * Returns and clears the error that says that the connected peer could not be reached, or null if there is none.
+     */
     public @Nullable IOException pollUnreachable() {
         IOException cause = unreachable;
         unreachable = null;
         return cause;
     }
 
-    /** Returns why the port is of no more use, if so. */
+    /** Returns the error that has made the port unusable, or null if it still works. */
     public @Nullable IOException failure() {
         return failure;
     }
@@ -264,7 +293,7 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
         notifyLater();
     }
 
-    /** Has the owner told of a change on the next turn. */
+    /** Schedules a call of {@link Owner#onChange}, in this turn of the loop or the next. */
     public void notifyLater() {
         engine.requestDispatch(this);
     }
@@ -274,7 +303,7 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
         if (closed) {
             return;
         }
-        resolver.askInTurn();
+        resolver.sendPendingQueries();
         outbox.flush();
         if (onClosed == null) {
             owner.onChange();
@@ -285,7 +314,8 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
 
     @Override
     protected long tick(long nowNanos) {
-        // A pause of this loop must not look like the peers' silence. udp gives one datagram for each read.
+        // Read the answers that have arrived before checking deadlines, or a pause of this loop would look like the
+        // peers' silence. That takes many reads, because udp returns one datagram for each.
         udp.drain(MAX_READS_PER_TICK);
         activateQueues();
         if (onClosed != null) {
@@ -296,26 +326,29 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
 
     @Override
     protected void activateQueues() {
-        resolver.collect();
+        resolver.applyHelperResults();
         udp.activate();
         if (verbs != null) {
             verbs.activate();
         }
     }
 
-    /** Frees the port, and runs the callback, once the datagrams whose writes have succeeded have left. */
+    /**
+     * Closes the port, and runs the callback once it is free. Queued datagrams are sent first, because their writes
+     * have already succeeded. The wait for that is limited to the time that a query and a probe can take.
+     */
     public void close(Runnable callback) {
         if (closed) {
             callback.run();
             return;
         }
         onClosed = callback;
-        closeDeadlineNanos = System.nanoTime() + 2 * DatagramResolver.PATIENCE_NANOS;
+        closeDeadlineNanos = System.nanoTime() + 2 * DatagramResolver.ANSWER_TIMEOUT_NANOS;
         activateQueues();
         dispatch();
     }
 
-    /** Its channel has closed it. */
+    /** Closes the port at once, unless its channel has already closed it and it is sending its last datagrams. */
     @Override
     protected void shutDown(long deadlineNanos) {
         if (onClosed == null) {

@@ -26,32 +26,54 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the route to each address that a port sends to. A query to the address's UDP port gives the peer's verbs name,
- * and a second query, over verbs, shows that it works. Peers are asked again while they are used, since one that has
- * restarted has a new name, and verbs would drop its datagrams in silence.
+ * Chooses the path to each address that a port sends to, and answers other ports' queries. It belongs to the port's
+ * loop.
+ *
+ * <p>A query to the address's UDP port gives the peer's verbs name, and a second query, over verbs, tests that the name
+ * can be reached. If either end has no verbs path, or the test fails, the peer is sent to over udp, unless the port is
+ * restricted to verbs.
+ *
+ * <p>A peer is queried again for as long as it is in use. If it restarts it has a new verbs name, and datagrams to the
+ * old one would be lost without any error.
  */
 final class DatagramResolver {
+    /** How often an unanswered query is repeated. */
     static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
-    static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(3);
+
+    /** How long a query or a probe may go unanswered, and how long a resolved peer's last answer stays valid. */
+    static final long ANSWER_TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(3);
 
     private static final System.Logger LOGGER = System.getLogger(DatagramResolver.class.getName());
+
+    /** The age of a peer's last answer from which a send also queries it again, without waiting for the result. */
     private static final long REFRESH_NANOS = TimeUnit.SECONDS.toNanos(1);
+
     private static final int MAX_PEERS = 4096;
 
     private final DatagramPort port;
     private final DatagramPath udp;
     private final @Nullable DatagramPath verbs;
     private final boolean verbsOnly;
-    private final byte[] name;
+    private final byte[] ownVerbsName;
+
+    /** The known peers, least recently used first, which is the order in which they are evicted. */
     private final LinkedHashMap<InetSocketAddress, DatagramPeer> peers = new LinkedHashMap<>(16, 0.75f, true);
+
     private final Map<Long, DatagramPeer> byNonce = new HashMap<>();
     private final Set<DatagramPeer> unresolved = new HashSet<>();
-    private final LinkedHashSet<DatagramPeer> unasked = new LinkedHashSet<>();
 
-    /** Each removes a verbs address once no send uses it, and tells whether it has. */
+    /** The peers whose query is waiting for room on its path, oldest first. */
+    private final LinkedHashSet<DatagramPeer> pendingQueries = new LinkedHashSet<>();
+
+    /**
+     * The pending removals from the verbs address vector. Each tick runs them, and one returns true once the sends that
+     * could use its address have completed and it has started the removal.
+     */
     private final List<BooleanSupplier> removals = new ArrayList<>();
 
-    private final Queue<Runnable> helped = new ConcurrentLinkedQueue<>();
+    /** What helper threads have left for the loop to do after an insertion in the address vector. */
+    private final Queue<Runnable> helperResults = new ConcurrentLinkedQueue<>();
+
     private boolean closed;
 
     DatagramResolver(DatagramPort port, DatagramPath udp, @Nullable DatagramPath verbs, boolean verbsOnly)
@@ -60,10 +82,13 @@ final class DatagramResolver {
         this.udp = udp;
         this.verbs = verbs;
         this.verbsOnly = verbsOnly;
-        name = verbs == null ? new byte[0] : verbs.endpoint.name();
+        ownVerbsName = verbs == null ? new byte[0] : verbs.endpoint.name();
     }
 
-    /** Returns the peer at an address, and asks after it if that is due. */
+    /**
+     * Returns the state of the peer at an address, starting to resolve it if it is new or its last answer has expired.
+     * A peer whose answer is merely due for a refresh is queried, but stays usable.
+     */
     DatagramPeer find(InetSocketAddress address) throws IOException {
         long nowNanos = System.nanoTime();
         DatagramPeer peer = peers.get(address);
@@ -73,15 +98,16 @@ final class DatagramResolver {
             }
             peer = new DatagramPeer(address, port.addressTowards(address), udp.peers.insert(port.inOwnFamily(address)));
             peers.put(address, peer);
-            begin(peer, DatagramPeer.State.ASKING);
-        } else if (peer.state == DatagramPeer.State.READY && nowNanos - peer.sinceNanos > PATIENCE_NANOS) {
-            begin(peer, DatagramPeer.State.ASKING);
+            begin(peer, DatagramPeer.State.QUERYING);
+        } else if (peer.state == DatagramPeer.State.READY && nowNanos - peer.sinceNanos > ANSWER_TIMEOUT_NANOS) {
+            begin(peer, DatagramPeer.State.QUERYING);
         } else if (nowNanos - peer.sinceNanos > REFRESH_NANOS && nowNanos - peer.lastQueryNanos > RETRY_NANOS) {
             query(peer);
         }
         return peer;
     }
 
+    /** Starts querying or probing. The nonce changes, so that late answers to earlier queries are ignored. */
     private void begin(DatagramPeer peer, DatagramPeer.State state) {
         byNonce.remove(peer.nonce, peer);
         peer.nonce = Secrets.next();
@@ -94,19 +120,22 @@ final class DatagramResolver {
     }
 
     private void query(DatagramPeer peer) {
-        unasked.add(peer);
-        askInTurn();
+        pendingQueries.add(peer);
+        sendPendingQueries();
     }
 
     /** Sends the queries that there is room for, oldest first. */
-    void askInTurn() {
-        while (!unasked.isEmpty() && ask(unasked.getFirst())) {
-            unasked.removeFirst();
+    void sendPendingQueries() {
+        while (!pendingQueries.isEmpty() && sendQuery(pendingQueries.getFirst())) {
+            pendingQueries.removeFirst();
         }
     }
 
-    /** Returns false if there is no room for the query now. */
-    private boolean ask(DatagramPeer peer) {
+    /**
+     * Sends a query, over verbs if the peer is being probed. Returns false if the path has no room. A query that fails,
+     * or whose verbs address is not inserted yet, counts as sent, since it will be repeated.
+     */
+    private boolean sendQuery(DatagramPeer peer) {
         boolean sent = true;
         peer.lastQueryNanos = System.nanoTime();
         ByteBuf query = DatagramAnswer.query(peer.nonce).encode();
@@ -123,13 +152,17 @@ final class DatagramResolver {
         return sent;
     }
 
-    /** The answer always goes over udp, where a send is over when its call returns. */
+    /**
+     * Answers a query. The answer always goes over udp, where a send is complete when its call returns, so the querying
+     * port's address can be removed from the address vector at once and no state is kept for it.
+     */
     void onQuery(DatagramHeader header, DatagramAnswer query, boolean overVerbs) {
-        ByteBuf answer = new DatagramAnswer(query.nonce(), port.maxPayload(), overVerbs, name).encode();
+        ByteBuf answer = new DatagramAnswer(query.nonce(), port.maxPayload(), overVerbs, ownVerbsName).encode();
         try {
             long asker = udp.peers.insert(port.inOwnFamily(header.sender()));
             try {
-                // The asker goes by the nonce, so its own address will do for the sender's.
+                // The querying port matches the answer by its nonce and ignores the sender's address, so the header
+                // just repeats the address from the query.
                 udp.send(
                         asker,
                         new DatagramHeader(DatagramHeader.ANSWER, header.sender(), port.id, header.senderId()),
@@ -151,14 +184,16 @@ final class DatagramResolver {
             if (answer.overVerbs()) {
                 onResolved(peer);
             }
-        } else if (peer.routed && peer.id == header.senderId()) {
+        } else if (peer.pathChosen && peer.id == header.senderId()) {
             onResolved(peer);
-        } else if (!peer.inserting) { // Or one peer could queue work ahead of all others. It is asked again.
+        } else if (!peer.inserting) {
+            // The peer is new or has restarted. Its answers are ignored while an insertion for it is running, or it
+            // could queue any amount of helper work ahead of other peers. The query is repeated, so nothing is lost.
             dropVerbsAddress(peer);
             peer.id = header.senderId();
-            peer.routed = false;
+            peer.pathChosen = false;
             peer.maxPayload = answer.maxPayload();
-            if (verbs != null && answer.name().length == name.length) {
+            if (verbs != null && answer.name().length == ownVerbsName.length) {
                 probe(peer, verbs, answer.name());
             } else {
                 fallBack(peer, Counter.FALLBACKS_REFUSED, "the peer does not use verbs");
@@ -166,16 +201,17 @@ final class DatagramResolver {
         }
     }
 
+    /** Has a helper thread insert the peer's verbs name. {@link #onInserted} then sends the query over verbs. */
     private void probe(DatagramPeer peer, DatagramPath path, byte[] peerName) {
         begin(peer, DatagramPeer.State.PROBING);
         long nonce = peer.nonce;
         peer.inserting = true;
-        path.onVector(() -> {
+        path.updateAddressVector(() -> {
             try {
                 long address = path.peers.insert(peerName);
-                finish(peer, () -> onInserted(nonce, address));
+                continueOnLoop(peer, () -> onInserted(nonce, address));
             } catch (FabricException e) {
-                finish(peer, () -> {
+                continueOnLoop(peer, () -> {
                     if (byNonce.containsKey(nonce)) {
                         fallBack(peer, Counter.FALLBACKS_REFUSED, e.getMessage() + "; " + DeviceDiagnosis.GID_INDEX);
                     }
@@ -184,35 +220,42 @@ final class DatagramResolver {
         });
     }
 
-    /** For a helper thread. A loop that is shutting down runs no tasks, but it still calls {@link #collect}. */
-    private void finish(DatagramPeer peer, Runnable rest) {
-        helped.add(() -> {
+    /**
+     * Passes the result of an insertion from a helper thread to the loop. It goes through a queue because a loop that
+     * is shutting down runs no tasks, but still calls {@link #applyHelperResults}.
+     */
+    private void continueOnLoop(DatagramPeer peer, Runnable continuation) {
+        helperResults.add(() -> {
             peer.inserting = false;
-            rest.run();
+            continuation.run();
         });
-        port.engine.execute(this::collect);
+        port.engine.execute(this::applyHelperResults);
     }
 
-    void collect() {
-        for (Runnable rest = helped.poll(); rest != null; rest = helped.poll()) {
-            rest.run();
+    void applyHelperResults() {
+        for (Runnable continuation = helperResults.poll(); continuation != null; continuation = helperResults.poll()) {
+            continuation.run();
         }
     }
 
+    /**
+     * Sends the probe, or removes the address again if the peer has timed out, restarted or been forgotten meanwhile.
+     */
     private void onInserted(long nonce, long verbsAddress) {
         DatagramPeer peer = byNonce.get(nonce);
         if (peer == null || peer.state != DatagramPeer.State.PROBING) {
-            remove(verbsAddress);
+            removeWhenUnused(verbsAddress);
         } else {
             peer.verbsAddress = verbsAddress;
             query(peer);
         }
     }
 
+    /** Uses udp for a peer that cannot be reached over verbs, or reports it unreachable if the port requires verbs. */
     private void fallBack(DatagramPeer peer, Counter reason, String why) {
         dropVerbsAddress(peer);
         if (verbsOnly) {
-            giveUp(peer, why);
+            failUnreachable(peer, why);
             return;
         }
         if (verbs != null) {
@@ -224,25 +267,28 @@ final class DatagramResolver {
 
     private void onResolved(DatagramPeer peer) {
         peer.state = DatagramPeer.State.READY;
-        peer.routed = true;
+        peer.pathChosen = true;
         peer.sinceNanos = System.nanoTime();
         unresolved.remove(peer);
-        unasked.remove(peer);
+        pendingQueries.remove(peer);
         port.outbox.onResolved(peer);
     }
 
-    /** A datagram shows at once that its sender has restarted, so that the reply is not lost. */
-    void onHeard(DatagramHeader header) {
+    /**
+     * Resolves a peer again if its data carries a new id, which means that it has restarted. Waiting for the next
+     * refresh would send the reply to the old verbs name, and lose it.
+     */
+    void checkForRestart(DatagramHeader header) {
         DatagramPeer peer = peers.get(header.sender());
-        if (peer != null && peer.state != DatagramPeer.State.ASKING && peer.id != header.senderId()) {
-            begin(peer, DatagramPeer.State.ASKING);
+        if (peer != null && peer.state != DatagramPeer.State.QUERYING && peer.id != header.senderId()) {
+            begin(peer, DatagramPeer.State.QUERYING);
         }
     }
 
-    /** Returns whether some peer still waits for an answer. */
+    /** Repeats or times out the unanswered queries. Returns true if any peer is still unresolved. */
     boolean tick(long nowNanos) {
         for (DatagramPeer peer : List.copyOf(unresolved)) {
-            if (nowNanos - peer.sinceNanos < PATIENCE_NANOS) {
+            if (nowNanos - peer.sinceNanos < ANSWER_TIMEOUT_NANOS) {
                 query(peer);
             } else if (peer.state == DatagramPeer.State.PROBING) {
                 fallBack(
@@ -250,14 +296,14 @@ final class DatagramResolver {
                         Counter.FALLBACKS_TIMED_OUT,
                         "datagrams over verbs do not arrive; " + DeviceDiagnosis.GID_INDEX);
             } else {
-                giveUp(peer, "no answer from its UDP port; check that an RdmaDatagramChannel is bound there");
+                failUnreachable(peer, "no answer from its UDP port; check that an RdmaDatagramChannel is bound there");
             }
         }
         removals.removeIf(BooleanSupplier::getAsBoolean);
         return !unresolved.isEmpty();
     }
 
-    private void giveUp(DatagramPeer peer, String why) {
+    private void failUnreachable(DatagramPeer peer, String why) {
         forget(peer);
         port.onUnreachable(peer.address, why);
     }
@@ -266,7 +312,7 @@ final class DatagramResolver {
         peers.remove(peer.address);
         byNonce.remove(peer.nonce, peer);
         unresolved.remove(peer);
-        unasked.remove(peer);
+        pendingQueries.remove(peer);
         udp.peers.remove(peer.udpAddress);
         dropVerbsAddress(peer);
         port.outbox.dropWaiting(peer);
@@ -274,19 +320,20 @@ final class DatagramResolver {
 
     private void dropVerbsAddress(DatagramPeer peer) {
         if (peer.hasVerbsAddress()) {
-            remove(peer.verbsAddress);
+            removeWhenUnused(peer.verbsAddress);
             peer.verbsAddress = AddressVector.NONE;
         }
     }
 
-    private void remove(long verbsAddress) {
+    /** Schedules the removal of a verbs address, which must wait until no send in flight can be using it. */
+    private void removeWhenUnused(long verbsAddress) {
         DatagramPath path = requireNonNull(verbs);
         BooleanSupplier unused = path.sendsSoFar();
         if (!closed) {
             removals.add(() -> {
                 boolean due = unused.getAsBoolean();
                 if (due) {
-                    path.onVector(() -> path.peers.remove(verbsAddress));
+                    path.updateAddressVector(() -> path.peers.remove(verbsAddress));
                 }
                 return due;
             });
@@ -299,6 +346,6 @@ final class DatagramResolver {
         peers.clear();
         byNonce.clear();
         unresolved.clear();
-        unasked.clear();
+        pendingQueries.clear();
     }
 }

@@ -76,7 +76,7 @@ class DatagramTest {
         }
     }
 
-    private static final class Mirror extends End {
+    private static final class EchoingEnd extends End {
         @Override
         protected void channelRead0(ChannelHandlerContext ctx, DatagramPacket packet) {
             super.channelRead0(ctx, packet);
@@ -87,7 +87,7 @@ class DatagramTest {
     /** Runs a datagram echo server in another JVM. The argument is the port. */
     public static void main(String[] args) throws Exception {
         End end = bind(
-                new Mirror(),
+                new EchoingEnd(),
                 bootstrap(new Rig().servers),
                 new InetSocketAddress(Environment.ADDRESS, Integer.parseInt(args[0])));
         System.out.println("port " + end.address().getPort());
@@ -122,7 +122,7 @@ class DatagramTest {
     void aReplyToTheSenderComesBack(String kind) throws Exception {
         InetAddress host = kind.equals("IPv6") ? Environment.ADDRESS6 : Environment.ADDRESS;
         InetSocketAddress local = kind.equals("wildcard") ? new InetSocketAddress(0) : new InetSocketAddress(host, 0);
-        End server = bind(new Mirror(), bootstrap(rig.servers), local);
+        End server = bind(new EchoingEnd(), bootstrap(rig.servers), local);
         End client = bind(new End(), bootstrap(rig.clients), local);
         InetSocketAddress to = new InetSocketAddress(host, server.address().getPort());
         String largest = "x".repeat(client.channel.maxPayloadSize());
@@ -155,7 +155,7 @@ class DatagramTest {
 
     @Test
     void aConnectedChannelTalksToItsPeerAlone() throws Exception {
-        End server = server(new Mirror());
+        End server = server(new EchoingEnd());
         End stranger = server(new End());
         End client = new End();
         client.channel = (RdmaDatagramChannel)
@@ -259,7 +259,7 @@ class DatagramTest {
 
     @Test
     void aRestartedClientGetsItsFirstReply() throws Exception {
-        End server = server(new Mirror());
+        End server = server(new EchoingEnd());
         InetSocketAddress address = freeAddress();
         for (int life = 0; life < 3; life++) {
             End client = bind(new End(), bootstrap(rig.clients), address);
@@ -289,7 +289,9 @@ class DatagramTest {
     @Test
     void aPeerWithNoDeviceIsReachedOverUdp() throws Exception {
         End server = bind(
-                new Mirror(), bootstrap(rig.servers).option(RdmaChannelOption.PROVIDERS, "udp"), Environment.anyPort());
+                new EchoingEnd(),
+                bootstrap(rig.servers).option(RdmaChannelOption.PROVIDERS, "udp"),
+                Environment.anyPort());
         End client = bind(
                 new End(),
                 bootstrap(rig.clients).option(RdmaChannelOption.PROVIDERS, "verbs, udp"),
@@ -304,7 +306,7 @@ class DatagramTest {
 
     @Test
     void junkAtThePortIsDroppedAndCounted() throws Exception {
-        End server = server(new Mirror());
+        End server = server(new EchoingEnd());
         Random random = new Random(3);
         try (DatagramSocket socket = new DatagramSocket(Environment.anyPort())) {
             for (int count = 1; count <= 40; count++) {
