@@ -13,33 +13,47 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The options that a socket would keep in the kernel. None of them is read for each message. */
+/**
+ * Holds the values of one channel's socket options and transport options. Any thread may use it. Each access takes a
+ * lock, which is acceptable because no option here is read for each message.
+ */
 public final class OptionTable {
+    /**
+     * The default of {@code SO_RCVBUF} and {@code SO_SNDBUF}, in bytes. The former is a connection's receive window.
+     */
     public static final int DEFAULT_WINDOW = 2 << 20;
 
+    /** The declared options with their current values. Null stands for an option that has no default and is not set. */
     private final IdentityHashMap<ChannelOption<?>, @Nullable Object> values = new IdentityHashMap<>(12);
 
-    private final Set<ChannelOption<?>> chosen = new HashSet<>(0);
+    /** The options that have been set, as opposed to those that still have their default. */
+    private final Set<ChannelOption<?>> explicitlySet = new HashSet<>(0);
 
     /** Declares an option, with its default. */
-    synchronized <T> OptionTable with(ChannelOption<T> option, @Nullable T value) {
+    synchronized <T> OptionTable declare(ChannelOption<T> option, @Nullable T value) {
         values.put(option, value);
         return this;
     }
 
-    synchronized boolean has(ChannelOption<?> option) {
+    synchronized boolean isDeclared(ChannelOption<?> option) {
         return values.containsKey(option);
     }
 
+    /** Returns an option's value, or null if it has none or is not declared. */
     @SuppressWarnings("unchecked")
     synchronized <T> @Nullable T find(ChannelOption<T> option) {
         return (T) values.get(option);
     }
 
+    /** Returns the value of an option that is declared with a default, or has been set. */
     public <T> T get(ChannelOption<T> option) {
         return requireNonNull(find(option));
     }
 
+    /**
+     * Validates and stores a value, which must have the type of the option's default. The only option without a
+     * default, and the only string, is the list of providers.
+     */
     synchronized <T> void set(ChannelOption<T> option, T value) {
         Object old = values.get(option);
         Class<?> type = old == null ? String.class : old.getClass();
@@ -52,16 +66,20 @@ public final class OptionTable {
             throw new IllegalArgumentException(option + ": " + number + " is negative");
         }
         values.put(option, value);
-        chosen.add(option);
+        explicitlySet.add(option);
     }
 
-    /** Passes on what the application has chosen. A default would turn the kernel's own tuning off. */
+    /**
+     * Copies an option to another config if it has been set explicitly. Defaults are not copied, because setting a
+     * buffer size on a socket turns the kernel's automatic tuning off.
+     */
     public synchronized <T> void forwardIfSet(ChannelOption<T> option, ChannelConfig target) {
-        if (chosen.contains(option)) {
+        if (explicitlySet.contains(option)) {
             target.setOption(option, get(option));
         }
     }
 
+    /** Adds every option that has a value to the map, and returns that map. */
     synchronized Map<ChannelOption<?>, Object> addTo(Map<ChannelOption<?>, Object> all) {
         values.forEach((option, value) -> {
             if (value != null) {
@@ -71,6 +89,7 @@ public final class OptionTable {
         return all;
     }
 
+    /** Returns the providers that the channel's {@code PROVIDERS} option lists, or the loop's if it is not set. */
     public List<Provider> providersOr(List<Provider> loopDefault) {
         String providers = find(TransportOptions.PROVIDERS);
         return providers == null ? loopDefault : Providers.parseList(TransportOptions.PROVIDERS.name(), providers);

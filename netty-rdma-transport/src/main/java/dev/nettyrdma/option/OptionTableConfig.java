@@ -8,14 +8,17 @@ import io.netty.channel.RecvByteBufAllocator;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A channel's config that keeps the options it declares in an {@link OptionTable}, and leaves the rest to Netty. */
+/**
+ * The base of the three channel configs. It keeps the options that a subclass declares in an {@link OptionTable}, and
+ * leaves the rest to Netty's {@link DefaultChannelConfig}.
+ */
 public abstract class OptionTableConfig extends DefaultChannelConfig {
-    /** Learns of the changes that a channel must act on. The calls come on whichever thread made the change. */
+    /** Receives the changes that a channel must act on. It is called on whichever thread made the change. */
     public interface Observer {
-        /** Auto-read has been turned off. */
+        /** Reports that auto-read has been turned off. */
         void onAutoReadCleared();
 
-        /** An option of the table has been set. */
+        /** Reports that an option in the table has been set. */
         default void onOptionChanged() {}
     }
 
@@ -25,8 +28,11 @@ public abstract class OptionTableConfig extends DefaultChannelConfig {
     private final ByteBufAllocator registeredAllocator;
 
     OptionTableConfig(
-            Channel channel, Observer observer, ByteBufAllocator registeredAllocator, RecvByteBufAllocator readSizing) {
-        super(channel, readSizing);
+            Channel channel,
+            Observer observer,
+            ByteBufAllocator registeredAllocator,
+            RecvByteBufAllocator recvAllocator) {
+        super(channel, recvAllocator);
         this.observer = observer;
         this.registeredAllocator = registeredAllocator;
         super.setAllocator(registeredAllocator);
@@ -53,13 +59,13 @@ public abstract class OptionTableConfig extends DefaultChannelConfig {
 
     @Override
     public <T> @Nullable T getOption(ChannelOption<T> option) {
-        return options.has(option) ? options.find(option) : super.getOption(option);
+        return options.isDeclared(option) ? options.find(option) : super.getOption(option);
     }
 
     @Override
     public <T> boolean setOption(ChannelOption<T> option, T value) {
         validate(option, value);
-        if (!options.has(option)) {
+        if (!options.isDeclared(option)) {
             return super.setOption(option, value);
         }
         options.set(option, value);

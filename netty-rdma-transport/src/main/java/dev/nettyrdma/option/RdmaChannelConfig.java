@@ -11,26 +11,29 @@ import io.netty.channel.socket.SocketChannelConfig;
 
 /** The options of an {@code RdmaChannel}. */
 public final class RdmaChannelConfig extends OptionTableConfig implements SocketChannelConfig {
-    private final RecvByteBufAllocator defaultReadSizing = getRecvByteBufAllocator();
+    private final RecvByteBufAllocator defaultRecvAllocator = getRecvByteBufAllocator();
 
     public RdmaChannelConfig(Channel channel, Observer observer, ByteBufAllocator registeredAllocator) {
         super(channel, observer, registeredAllocator, new AdaptiveRecvByteBufAllocator());
-        options.with(ChannelOption.SO_RCVBUF, OptionTable.DEFAULT_WINDOW)
-                .with(ChannelOption.SO_SNDBUF, OptionTable.DEFAULT_WINDOW)
-                .with(ChannelOption.SO_LINGER, -1)
-                .with(ChannelOption.SO_KEEPALIVE, false)
-                .with(ChannelOption.SO_REUSEADDR, false)
-                .with(ChannelOption.TCP_NODELAY, true)
-                .with(ChannelOption.TCP_FASTOPEN_CONNECT, false)
-                .with(ChannelOption.IP_TOS, 0)
-                .with(ChannelOption.ALLOW_HALF_CLOSURE, false)
-                .with(TransportOptions.PROVIDERS, null)
-                .with(TransportOptions.LIVENESS_TIMEOUT_MILLIS, 60_000);
+        options.declare(ChannelOption.SO_RCVBUF, OptionTable.DEFAULT_WINDOW)
+                .declare(ChannelOption.SO_SNDBUF, OptionTable.DEFAULT_WINDOW)
+                .declare(ChannelOption.SO_LINGER, -1)
+                .declare(ChannelOption.SO_KEEPALIVE, false)
+                .declare(ChannelOption.SO_REUSEADDR, false)
+                .declare(ChannelOption.TCP_NODELAY, true)
+                .declare(ChannelOption.TCP_FASTOPEN_CONNECT, false)
+                .declare(ChannelOption.IP_TOS, 0)
+                .declare(ChannelOption.ALLOW_HALF_CLOSURE, false)
+                .declare(TransportOptions.PROVIDERS, null)
+                .declare(TransportOptions.LIVENESS_TIMEOUT_MILLIS, 60_000);
     }
 
-    /** Tells whether the application has chosen how large its reads are, so that they must be copied to that size. */
-    public boolean sizesReads() {
-        return getRecvByteBufAllocator() != defaultReadSizing;
+    /**
+     * Tells whether the application has set its own {@link RecvByteBufAllocator}. If so, received bytes are copied into
+     * buffers of the size that it chooses. Otherwise the pipeline gets them in the buffers that already hold them.
+     */
+    public boolean hasCustomRecvAllocator() {
+        return getRecvByteBufAllocator() != defaultRecvAllocator;
     }
 
     @Override

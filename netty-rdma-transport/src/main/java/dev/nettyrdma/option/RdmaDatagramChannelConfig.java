@@ -13,18 +13,21 @@ import java.net.InetAddress;
 import java.net.NetworkInterface;
 import org.jspecify.annotations.Nullable;
 
-/** The options of an {@code RdmaDatagramChannel}. Of the socket's, only {@code SO_RCVBUF} has an effect. */
+/**
+ * The options of an {@code RdmaDatagramChannel}. Of the socket options, only {@code SO_RCVBUF} has an effect. The
+ * others are stored so that code written for UDP can set them and read them back.
+ */
 public final class RdmaDatagramChannelConfig extends OptionTableConfig implements DatagramChannelConfig {
     public RdmaDatagramChannelConfig(Channel channel, Observer observer, ByteBufAllocator registeredAllocator) {
         super(channel, observer, registeredAllocator, new AdaptiveRecvByteBufAllocator());
-        options.with(ChannelOption.SO_SNDBUF, OptionTable.DEFAULT_WINDOW)
-                .with(ChannelOption.SO_RCVBUF, OptionTable.DEFAULT_WINDOW)
-                .with(ChannelOption.IP_TOS, 0)
-                .with(ChannelOption.SO_REUSEADDR, false)
-                .with(ChannelOption.SO_BROADCAST, false)
-                .with(ChannelOption.IP_MULTICAST_LOOP_DISABLED, false)
-                .with(ChannelOption.IP_MULTICAST_TTL, 1)
-                .with(TransportOptions.PROVIDERS, null);
+        options.declare(ChannelOption.SO_SNDBUF, OptionTable.DEFAULT_WINDOW)
+                .declare(ChannelOption.SO_RCVBUF, OptionTable.DEFAULT_WINDOW)
+                .declare(ChannelOption.IP_TOS, 0)
+                .declare(ChannelOption.SO_REUSEADDR, false)
+                .declare(ChannelOption.SO_BROADCAST, false)
+                .declare(ChannelOption.IP_MULTICAST_LOOP_DISABLED, false)
+                .declare(ChannelOption.IP_MULTICAST_TTL, 1)
+                .declare(TransportOptions.PROVIDERS, null);
     }
 
     @Override

@@ -14,11 +14,11 @@ import io.netty.util.NetUtil;
 public final class RdmaServerChannelConfig extends OptionTableConfig implements ServerSocketChannelConfig {
     public RdmaServerChannelConfig(Channel channel, Observer observer, ByteBufAllocator registeredAllocator) {
         super(channel, observer, registeredAllocator, new ServerChannelRecvByteBufAllocator());
-        options.with(ChannelOption.SO_BACKLOG, NetUtil.SOMAXCONN)
-                .with(ChannelOption.SO_RCVBUF, OptionTable.DEFAULT_WINDOW)
-                .with(ChannelOption.SO_REUSEADDR, true)
-                .with(ChannelOption.TCP_FASTOPEN, 0)
-                .with(TransportOptions.PROVIDERS, null);
+        options.declare(ChannelOption.SO_BACKLOG, NetUtil.SOMAXCONN)
+                .declare(ChannelOption.SO_RCVBUF, OptionTable.DEFAULT_WINDOW)
+                .declare(ChannelOption.SO_REUSEADDR, true)
+                .declare(ChannelOption.TCP_FASTOPEN, 0)
+                .declare(TransportOptions.PROVIDERS, null);
     }
 
     @Override
