@@ -6,15 +6,15 @@ import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Moves the bytes of one connected channel. This interface is the connection's life cycle, and its two directions are
- * {@link #input} and {@link #output}.
+ * Moves the bytes of one connected channel, its {@link CarrierOwner owner}. This interface covers the connection's life
+ * cycle, and {@link #input} and {@link #output} are its two directions.
  *
- * <p>A carrier never calls the pipeline. When anything may have changed, it has the channel's loop call {@link
- * CarrierOwner#onCarrierChange}, and the channel then asks what it wants to know. Unless a method says otherwise, it is
- * called on the channel's loop.
+ * <p>A carrier never calls the pipeline. When anything may have changed, it notifies the owner by calling
+ * {@link CarrierOwner#onCarrierChange} on the owner's loop, and the owner then queries the carrier. Unless a method
+ * says otherwise, it is called on the owner's loop.
  */
 public interface Carrier {
-    /** Returns the provider that carries the bytes. Any thread may ask. */
+    /** Returns the provider that carries the bytes. Any thread may call this. */
     Provider provider();
 
     /** Returns the address that the connection is bound to, or null if the provider cannot say. */
@@ -28,27 +28,37 @@ public interface Carrier {
     /** Applies the channel's options to the connection. This is called again whenever one of them changes. */
     void configure();
 
-    /** Has the owner called on a later turn of its loop, for work that it has put off. */
+    /**
+     * Schedules a call of {@link CarrierOwner#onCarrierChange}, so that the owner can continue work it has deferred.
+     */
     void notifyLater();
 
-    /** Starts or stops calling the owner at least once a second, so that it can check a deadline of its own. */
+    /** Starts or stops notifying the owner at least once a second, so that it can check a deadline of its own. */
     void setNotifyPeriodically(boolean on);
 
     /** Returns why the connection broke, or null if it has not. Input that arrived earlier may still be unread. */
     @Nullable
     IOException failure();
 
-    /** Tells whether the connection has broken. A write can find that out before {@link #failure} has the reason. */
+    /**
+     * Tells whether the connection has broken. After a failed write, this can be true while {@link #failure} is still
+     * null.
+     */
     default boolean isBroken() {
         return failure() != null;
     }
 
-    /** Stops calling the owner until {@link #resume}, because the channel has been deregistered from its loop. */
+    /** Stops notifying the owner until {@link #resume}, because the channel has been deregistered from its loop. */
     default void suspend() {}
 
-    /** Starts calling the owner again, because the channel has been registered anew. */
+    /** Starts notifying the owner again, because the channel has been registered again. */
     default void resume() {}
 
-    /** Closes the connection, from any thread. The callback runs once the peer has every byte, or will get no more. */
+    /**
+     * Closes the connection. Any thread may call this.
+     *
+     * @param onClosed runs, on any thread, once the peer has received every byte or the connection has ended without
+     *     that
+     */
     void close(Runnable onClosed);
 }

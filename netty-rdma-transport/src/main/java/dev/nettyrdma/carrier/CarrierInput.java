@@ -8,15 +8,20 @@ public interface CarrierInput {
     /** Tells whether bytes or events are waiting to be read. */
     boolean hasInput();
 
-    /** Takes the oldest input if that is a user event, and otherwise returns null. Ask this before each read. */
+    /**
+     * Removes and returns the oldest input if that is a user event, and otherwise returns null. Call this before each
+     * read, because a read does not go past an event.
+     */
     @Nullable
     Object readEvent();
 
-    /** Takes the oldest bytes, in the buffer that holds them. The caller must release it. */
+    /**
+     * Removes and returns the oldest buffer of received bytes, or null if there is none. The caller must release it.
+     */
     @Nullable
     ByteBuf read();
 
-    /** Copies as many of the oldest bytes as the target has room for. */
+    /** Moves as many of the oldest bytes into the target as it has room for. */
     void readInto(ByteBuf target);
 
     /** Asks for more input if none is waiting and the channel wants some. Call this when there is nothing left to read. */
@@ -26,8 +31,9 @@ public interface CarrierInput {
     void shutdown();
 
     /**
-     * Tells whether the peer has sent its last byte. Ask this before {@link Carrier#failure} and {@link #hasInput}: another
-     * loop may be adding input, and in the other order the last bytes could slip in between the two questions.
+     * Tells whether the peer has sent its last byte, although some may still be unread. Call this before
+     * {@link Carrier#failure} and {@link #hasInput}. Another loop may be adding input, and in the other order the last
+     * bytes could arrive between the two calls, so that the caller would report the end of the stream without them.
      */
     boolean hasEnded();
 }

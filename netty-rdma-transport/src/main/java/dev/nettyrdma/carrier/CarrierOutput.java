@@ -10,23 +10,32 @@ import java.io.IOException;
  * promise complete.
  */
 public interface CarrierOutput {
-    /** Takes as many bytes as can be sent now. The owner is called when there is room for more. */
+    /** Takes as many bytes as can be sent now. The owner is notified when there is room for more. */
     void write(Source source) throws IOException;
 
     /** Takes the last bytes before a close or a half-close: as many as can be delivered even if the peer never reads. */
     void writeLast(Source source) throws IOException;
 
-    /** Tells whether a frame is open for further small writes. If so, the owner is called once it has been sent. */
+    /**
+     * Tells whether a partly filled frame is being held back so that further small writes can be appended to it. If so,
+     * the owner is notified once that frame has been sent.
+     */
     default boolean isMerging() {
         return false;
     }
 
-    /** Copies a whole buffer into the open frame, as {@link #write} would. Returns false if it does not fit. */
+    /**
+     * Appends a whole buffer to that frame by copying, as {@link #write} would. Returns false, having taken nothing, if
+     * the buffer does not fit or must be sent in another way.
+     */
     default boolean merge(ByteBuf buffer) {
         return false;
     }
 
-    /** Tells whether the bytes taken will soon be released even if the peer is not reading, so that a close can wait. */
+    /**
+     * Tells whether the bytes taken will soon be released even if the peer is not reading. A close waits for their
+     * release only if this is so.
+     */
     boolean releasesPromptly();
 
     /** Returns how many bytes have been taken since the connection began. */
@@ -35,6 +44,6 @@ public interface CarrierOutput {
     /** Returns how many of the bytes taken have been released. */
     long releasedBytes();
 
-    /** Tells the peer that no byte follows those already taken. */
+    /** Ends the output after the bytes already taken, so that the peer reads the end of the stream there. */
     void shutdown();
 }

@@ -5,7 +5,7 @@ import io.netty.channel.EventLoop;
 
 /** What a {@link Carrier} needs of the channel that it serves. */
 public interface CarrierOwner {
-    /** Returns the loop that the channel is on now. That changes if it is registered anew. */
+    /** Returns the channel's current loop, which changes if the channel is registered with another. */
     EventLoop eventLoop();
 
     RdmaChannelConfig config();
@@ -13,6 +13,9 @@ public interface CarrierOwner {
     /** Tells whether the pipeline wants input now. */
     boolean isReading();
 
-    /** Looks at the carrier again, since it may have new input, room for output, or a failure. This calls the pipeline. */
+    /**
+     * Reports that the carrier may have new input, room for output, or a failure. It is called on the channel's loop,
+     * and can run the pipeline's handlers.
+     */
     void onCarrierChange();
 }

@@ -11,9 +11,9 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A Netty channel that the application never sees, and through which one that it does see sends and receives. The two may
- * be on different loops, so this has the means to cross: calls go to the hidden channel in order, and its changes and its
- * failure come back to the owner's loop.
+ * Links a carrier's owner to the Netty channel that does its I/O and that the application never sees. The two can be on
+ * different event loops, so this class handles the hand-over between the threads: calls go to the hidden channel in
+ * order through {@link #calls}, and notifications and the failure come back to the owner's loop.
  */
 final class HiddenChannel {
     final CarrierOwner owner;
@@ -23,7 +23,7 @@ final class HiddenChannel {
     private final AtomicBoolean notificationQueued = new AtomicBoolean();
     private volatile @Nullable IOException failure;
 
-    /** The hidden channel reads only when asked, and leaves every decision to close to its owner. */
+    /** Configures the channel to read only on request and never to close itself, since the owner decides both. */
     HiddenChannel(CarrierOwner owner, SocketChannel channel) {
         this.owner = owner;
         this.channel = channel;
@@ -31,7 +31,7 @@ final class HiddenChannel {
         channel.config().setAllowHalfClosure(true).setAutoRead(false).setAutoClose(false);
     }
 
-    /** Has the owner called on a later turn of its loop. Any thread may call this, and calls that overlap count as one. */
+    /** Queues a task that notifies the owner on its loop, unless one is queued already. Any thread may call this. */
     void notifyLater() {
         if (!notificationQueued.getAndSet(true) && !LoopTasks.later(owner.eventLoop(), this::runNotification)) {
             notificationQueued.set(false);
@@ -43,7 +43,7 @@ final class HiddenChannel {
         notifyNowOrLater(); // The owner may have moved to another loop since this task was queued.
     }
 
-    /** Calls the owner at once if this is its loop, and otherwise has it called there. */
+    /** Notifies the owner directly if this thread is its loop, and otherwise through a task on that loop. */
     void notifyNowOrLater() {
         if (owner.eventLoop().inEventLoop()) {
             owner.onCarrierChange();
@@ -57,7 +57,7 @@ final class HiddenChannel {
         return failure;
     }
 
-    /** Records why the connection broke, unless a reason is known already, and tells the owner. */
+    /** Records why the connection broke, unless a reason is known already, and notifies the owner. */
     void fail(Throwable cause) {
         if (failure == null) {
             failure = asIoException(cause);
@@ -65,12 +65,17 @@ final class HiddenChannel {
         notifyLater();
     }
 
-    /** Reports that the hidden channel has closed. Unless the owner asked for that, its loop must have ended. */
+    /**
+     * Records the close of the hidden channel as a failure. An owner that asked for the close no longer looks at the
+     * failure, and the only other cause is that the hidden channel's loop has shut down.
+     */
     void onClosed() {
         fail(new SocketException("Connection closed with the event loop that it was made on"));
     }
 
-    /** Returns a promise whose listeners run even if the hidden channel's loop has ended. */
+    /**
+     * Returns a promise whose listeners run on the completing thread, and so even if the channel's loop has terminated.
+     */
     ChannelPromise newPromise() {
         return new DefaultChannelPromise(channel, ImmediateEventExecutor.INSTANCE);
     }

@@ -13,10 +13,13 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** The life cycle that the {@link SocketCarrier} and the {@link RelayCarrier} share: both use a {@link HiddenChannel}. */
+/**
+ * The base of the carriers that do their I/O through a {@link HiddenChannel}: the {@link SocketCarrier} and the
+ * {@link RelayCarrier}. It provides the input, the options and the life cycle, and a subclass adds the output.
+ */
 abstract class HiddenChannelCarrier implements Carrier {
-    /** The options that reach the hidden channel, if the application has set them. */
-    private static final List<ChannelOption<?>> FORWARDED = List.of(
+    /** The options that are copied to the hidden channel, if the application has set them. */
+    private static final List<ChannelOption<?>> FORWARDED_OPTIONS = List.of(
             ChannelOption.SO_RCVBUF,
             ChannelOption.SO_LINGER,
             ChannelOption.SO_SNDBUF,
@@ -60,7 +63,7 @@ abstract class HiddenChannelCarrier implements Carrier {
     public final void configure() {
         if (hidden.channel.isOpen()) {
             RdmaChannelConfig config = hidden.owner.config();
-            FORWARDED.forEach(option -> config.options().forwardIfSet(option, hidden.channel.config()));
+            FORWARDED_OPTIONS.forEach(option -> config.options().forwardIfSet(option, hidden.channel.config()));
             hidden.channel.config().setAllocator(config.getAllocator());
         }
     }
@@ -70,7 +73,10 @@ abstract class HiddenChannelCarrier implements Carrier {
         hidden.notifyLater();
     }
 
-    /** A loop that is shutting down runs no timers, but then it asks its closing channels by itself. */
+    /**
+     * Starts or stops a timer that notifies the owner every second. A loop that is shutting down runs no timers, so
+     * none is started there; its I/O handler polls the closing channels instead.
+     */
     @Override
     public final void setNotifyPeriodically(boolean on) {
         if (periodicNotification != null) {

@@ -18,10 +18,14 @@ import org.jspecify.annotations.Nullable;
 final class HiddenChannelInput extends ChannelInboundHandlerAdapter implements CarrierInput {
     private final HiddenChannel hidden;
 
-    /** The buffers that wait for the owner. Anything else among them is a user event. */
+    /** The buffers and user events that the owner has yet to read, in order. Whatever is not a buffer is an event. */
     private final Queue<Object> input = new ConcurrentLinkedQueue<>();
 
+    /**
+     * Set from a {@code read()} of the hidden channel until its {@code channelReadComplete}, to avoid repeated calls.
+     */
     private final AtomicBoolean readRequested = new AtomicBoolean();
+
     private volatile boolean ended;
     private volatile boolean discarding;
 
@@ -67,7 +71,7 @@ final class HiddenChannelInput extends ChannelInboundHandlerAdapter implements C
         }
     }
 
-    /** Keeps reading, so that the peer is not held up by bytes that nobody wants. */
+    /** Discards all input but lets the hidden channel keep reading, so that flow control does not block the peer. */
     @Override
     public void shutdown() {
         discard();
@@ -76,7 +80,7 @@ final class HiddenChannelInput extends ChannelInboundHandlerAdapter implements C
         }
     }
 
-    /** Releases the input that waits, and whatever arrives later. Either loop may call this. */
+    /** Releases the queued input, and whatever arrives later. Either loop may call this. */
     void discard() {
         discarding = true;
         for (Object message = input.poll(); message != null; message = input.poll()) {
@@ -89,7 +93,10 @@ final class HiddenChannelInput extends ChannelInboundHandlerAdapter implements C
         return ended;
     }
 
-    /** Watches the close future and not {@code channelInactive}, which needs a loop that still takes tasks. */
+    /**
+     * Starts watching for the close of the hidden channel. This uses the close future because Netty fires
+     * {@code channelInactive} from a task, which a loop that is shutting down may reject.
+     */
     @Override
     public void handlerAdded(ChannelHandlerContext ctx) {
         ctx.channel().closeFuture().addListener(closed -> hidden.onClosed());

@@ -12,34 +12,44 @@ import java.util.concurrent.RejectedExecutionException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes the owner's flushed bytes to a {@link HiddenChannel}. It keeps only a little ahead of what that channel has
- * accepted, so that back-pressure reaches the owner. The hidden channel's loop writes the volatile fields, and the rest
- * belongs to the owner's loop.
+ * Writes the owner's flushed bytes to a {@link HiddenChannel}. A byte counts as released when the hidden channel's
+ * write of it has succeeded. The number of unreleased bytes is limited, so that the rest stay in the owner's outbound
+ * buffer and back-pressure reaches the application.
+ *
+ * <p>The hidden channel's loop writes the volatile fields. The others belong to the owner's loop.
  */
 abstract class HiddenChannelOutput implements CarrierOutput {
     private static final int MAX_UNRELEASED_BYTES = 256 << 10;
     private static final int COPY_BYTES = 64 << 10;
 
-    /** Smaller pieces are copied together, because each write to the hidden channel has a cost of its own. */
+    /**
+     * The smallest piece that is passed on as a slice when more data follows it. Smaller ones are copied together into
+     * one buffer, because each write to the hidden channel has a fixed cost.
+     */
     private static final int MIN_SLICE_BYTES = 16 << 10;
 
     final HiddenChannel hidden;
 
-    /** The offset in the stream of the first byte that passes through here. */
-    private final long firstByte;
+    /** The stream offset of the first byte that passes through here. A relay can start in the middle of a stream. */
+    private final long startOffset;
 
     private volatile long releasedBytes;
     private volatile @Nullable IOException writeFailure;
     private long takenBytes;
+
+    /** Set while {@link #write} is running. */
     private boolean writing;
 
-    HiddenChannelOutput(HiddenChannel hidden, long firstByte) {
+    HiddenChannelOutput(HiddenChannel hidden, long startOffset) {
         this.hidden = hidden;
-        this.firstByte = firstByte;
-        takenBytes = firstByte;
+        this.startOffset = startOffset;
+        takenBytes = startOffset;
     }
 
-    /** Runs on the hidden channel's loop when a write first fails there, before the owner can learn of it. */
+    /**
+     * Lets a subclass inspect the first failed write. It runs on the hidden channel's loop, before the owner can see
+     * the failure.
+     */
     void onWriteFailed() {}
 
     @Override
@@ -51,10 +61,11 @@ abstract class HiddenChannelOutput implements CarrierOutput {
         }
         writing = true;
         try {
-            // A socket releases bytes as it goes, so without a limit this could go on for as long as there are any.
+            // A socket can complete each write at once, which makes room for the next. The rounds are limited so that
+            // one channel with much to send cannot monopolize the loop.
             for (int rounds = hidden.owner.config().getWriteSpinCount(); rounds > 0; rounds--) {
                 long before = takenBytes;
-                takeUpTo(source, oldestHeldByte() + MAX_UNRELEASED_BYTES);
+                takeUpTo(source, oldestUnreleasedOffset() + MAX_UNRELEASED_BYTES);
                 if (takenBytes == before) {
                     return;
                 }
@@ -69,13 +80,13 @@ abstract class HiddenChannelOutput implements CarrierOutput {
     public void writeLast(Source source) throws IOException {
         write(source);
         if (releasesPromptly()) {
-            takeUpTo(source, oldestHeldByte() + OptionTable.DEFAULT_WINDOW);
+            takeUpTo(source, oldestUnreleasedOffset() + OptionTable.DEFAULT_WINDOW);
         }
     }
 
-    /** Returns the offset of the oldest byte that this has passed on, and that the hidden channel still holds. */
-    private long oldestHeldByte() {
-        return Math.max(firstByte, releasedBytes);
+    /** Returns the stream offset of the oldest byte that was written to the hidden channel and is not yet released. */
+    private long oldestUnreleasedOffset() {
+        return Math.max(startOffset, releasedBytes);
     }
 
     /** Passes bytes on until the given offset in the stream is reached, or the source has no more for now. */
@@ -102,7 +113,9 @@ abstract class HiddenChannelOutput implements CarrierOutput {
         }
     }
 
-    /** Takes over a buffer, and writes it behind those before it. */
+    /**
+     * Writes and flushes a buffer on the hidden channel, after all earlier ones. This takes ownership of the buffer.
+     */
     final void send(ByteBuf buffer) {
         takenBytes += buffer.readableBytes();
         long end = takenBytes;
@@ -112,7 +125,8 @@ abstract class HiddenChannelOutput implements CarrierOutput {
             } else {
                 recordFailure(written.cause());
             }
-            // A write that succeeds inside the owner's own flush needs no notice, since that flush looks again.
+            // The owner needs no notification of a write that succeeds inside its own flush, because it checks the
+            // released bytes when that flush returns.
             if (!written.isSuccess() || !hidden.owner.eventLoop().inEventLoop() || !writing) {
                 hidden.notifyLater();
             }
@@ -120,6 +134,9 @@ abstract class HiddenChannelOutput implements CarrierOutput {
         hidden.calls.run(() -> hidden.channel.writeAndFlush(buffer, promise));
     }
 
+    /**
+     * Records why a write failed. If Netty shut the output down after an I/O error, that error is the one to report.
+     */
     private void recordFailure(Throwable cause) {
         if (cause instanceof RejectedExecutionException) {
             hidden.onClosed();

@@ -6,9 +6,12 @@ import dev.nettyrdma.stream.Source;
 import io.netty.util.concurrent.Promise;
 import java.io.IOException;
 
-/** A {@link Carrier} that can take one-sided calls. They are made on the channel's loop. */
+/**
+ * A {@link Carrier} that supports one-sided operations: RDMA reads and writes of memory that the peer has exposed. Its
+ * methods are called on the owner's loop.
+ */
 public interface OneSidedCarrier {
-    /** Gives the peer the use of a region, and completes the promise with the key that the peer needs. */
+    /** Grants the peer access to a region, and completes the promise with the key that the peer needs. */
     void expose(Region region, Promise<Region.Key> promise) throws IOException;
 
     /**

@@ -13,8 +13,9 @@ import java.net.SocketException;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * Explains what happens when one end lists {@code socket} and the other {@code tcp}. Both use a TCP port, so they connect
- * and then fail to understand each other. Each handler leaves a plain socket's pipeline when the first real bytes arrive.
+ * Handlers that diagnose a connection between the {@code socket} provider at one end and libfabric's {@code tcp}
+ * provider at the other. Both use a TCP port, so the two connect and then fail to understand each other. The handlers
+ * sit in the pipeline of the plain socket, and remove themselves when the first application bytes arrive.
  */
 final class ProviderMismatch {
     private static final System.Logger LOGGER = System.getLogger(ProviderMismatch.class.getName());
@@ -25,13 +26,19 @@ final class ProviderMismatch {
         LOGGER.log(warned.getAndSet(true) ? Level.DEBUG : Level.WARNING, message);
     }
 
-    /** Turns away a client on the {@code tcp} provider, whose request a pipeline would wait on, or take for data. */
+    /**
+     * Detects and rejects a client on the {@code tcp} provider. Its connection request would otherwise reach the
+     * application, which would take it for data or wait for the rest of a message.
+     */
     static final class OnServer extends ChannelInboundHandlerAdapter {
         private static final AtomicBoolean WARNED = new AtomicBoolean();
 
-        /** The provider's own header, ahead of our hello. */
+        /**
+         * The size of the header that the {@code tcp} provider puts before our {@link Hello} in a connection request.
+         */
         private static final int HEADER_SIZE = 32;
 
+        /** The header plus the largest hello that the protocol allows. */
         private static final int MAX_REQUEST_SIZE = HEADER_SIZE + 55;
 
         @Override
@@ -49,7 +56,10 @@ final class ProviderMismatch {
             ctx.fireExceptionCaught(new SocketException("Connection reset: " + hint));
         }
 
-        /** The header gives the length of what follows, at offset 2. */
+        /**
+         * Tells whether the bytes are the provider's header followed by our hello. The header holds the length of what
+         * follows it, at offset 2.
+         */
         private static boolean isProviderRequest(ByteBuf first) {
             int size = first.readableBytes();
             return size > HEADER_SIZE
@@ -59,7 +69,10 @@ final class ProviderMismatch {
         }
     }
 
-    /** A listener on the {@code tcp} provider hangs up on plain clients without a word. */
+    /**
+     * Adds a hint when the server closes or resets the connection before it has sent anything. That is how a listener
+     * on the {@code tcp} provider treats a plain TCP client.
+     */
     static final class OnClient extends ChannelInboundHandlerAdapter {
         private static final AtomicBoolean WARNED = new AtomicBoolean();
         private static final String HINT =

@@ -15,11 +15,16 @@ import io.netty.util.concurrent.Promise;
 import java.io.IOException;
 
 /**
- * Carries a channel that has moved away from the loop that made its connection. An endpoint cannot leave its domain, so
- * the connection stays where it is with a hidden second channel, the <em>twin</em>, and everything is relayed through that.
+ * Carries a channel that is registered with a loop other than its connection's home loop. A libfabric endpoint cannot
+ * leave the domain of the loop that made it, so the connection stays there. A hidden second channel on the home loop,
+ * the <em>twin</em>, takes it over, and this class relays bytes, user events and one-sided operations between the owner
+ * and the twin.
  */
 public final class RelayCarrier extends HiddenChannelCarrier implements OneSidedCarrier {
-    /** The hidden channel that has taken over the connection. Its methods are called on its own loop. */
+    /**
+     * The hidden channel that has taken over the connection. Except for {@link #channel}, its methods are called on the
+     * home loop.
+     */
     public interface Twin {
         SocketChannel channel();
 
@@ -29,7 +34,10 @@ public final class RelayCarrier extends HiddenChannelCarrier implements OneSided
         /** Exposes a region on the twin's connection, and reports any failure through the promise. */
         void expose(Region region, Promise<Region.Key> promise);
 
-        /** Takes over a transfer, and reports any failure through it. */
+        /**
+         * Queues a transfer on the twin's connection, taking ownership of it. Any failure is reported through the
+         * transfer.
+         */
         void submit(Transfer transfer);
     }
 
@@ -37,27 +45,28 @@ public final class RelayCarrier extends HiddenChannelCarrier implements OneSided
     private final Output output;
     private volatile boolean twinBroken;
 
-    private RelayCarrier(CarrierOwner owner, Twin twin, Provider provider, long firstByte) {
+    private RelayCarrier(CarrierOwner owner, Twin twin, Provider provider, long startOffset) {
         super(owner, twin.channel(), provider);
         this.twin = twin;
-        output = new Output(firstByte);
+        output = new Output(startOffset);
         twin.channel().pipeline().addFirst(new EventsAsInput());
     }
 
     /**
-     * Registers a twin on a connection's home loop, and returns the carrier that leads there.
+     * Registers a twin with a connection's home loop, and returns the carrier that relays through it.
      *
      * @param twin a channel that takes over the connection when it is registered
-     * @param firstByte how many bytes the owner has given to the connection so far
+     * @param startOffset how many bytes the owner has given to the connection so far
      */
-    public static RelayCarrier start(CarrierOwner owner, Twin twin, StreamCarrier connection, long firstByte) {
-        RelayCarrier relay = new RelayCarrier(owner, twin, connection.provider(), firstByte);
+    public static RelayCarrier start(CarrierOwner owner, Twin twin, StreamCarrier connection, long startOffset) {
+        RelayCarrier relay = new RelayCarrier(owner, twin, connection.provider(), startOffset);
         connection.home().register(relay.hidden.newPromise()).addListener(registered -> {
             if (!registered.isSuccess()) {
                 relay.hidden.onClosed();
             }
         });
-        // The promise of this empty write tells when the sends from before the move have finished.
+        // Sends from before the move may still be reading the owner's buffers. The twin completes this empty write only
+        // after they have finished, which marks their bytes as released.
         relay.output.send(Unpooled.EMPTY_BUFFER);
         return relay;
     }
@@ -79,23 +88,30 @@ public final class RelayCarrier extends HiddenChannelCarrier implements OneSided
 
     @Override
     public void submit(Transfer transfer, Source flushed, long flushedEnd) throws IOException {
-        // The twin keeps transfers and bytes in order, so it must get the earlier bytes first, however many they are.
+        // The twin orders a transfer after the bytes that it has been given. So all that were flushed earlier must go
+        // to it first, even beyond the usual limit on unreleased bytes.
         output.takeUpTo(flushed, flushedEnd);
         hidden.calls.run(() -> twin.submit(transfer));
     }
 
     private final class Output extends HiddenChannelOutput {
-        Output(long firstByte) {
-            super(RelayCarrier.this.hidden, firstByte);
+        Output(long startOffset) {
+            super(RelayCarrier.this.hidden, startOffset);
         }
 
-        /** The twin's close hands its stream all that the peer's window has room for, as the owner's would have. */
+        /**
+         * Returns true, because the twin's close passes its stream the bytes that fit the peer's window, just as
+         * the owner's close does without a relay.
+         */
         @Override
         public boolean releasesPromptly() {
             return true;
         }
 
-        /** A twin that is not reading reports no failure, so the write that finds one has to look. */
+        /**
+         * Checks whether the write failed because the connection broke. A twin that is not reading may not have
+         * reported that through its pipeline.
+         */
         @Override
         void onWriteFailed() {
             twinBroken = twin.isBroken();
@@ -103,8 +119,8 @@ public final class RelayCarrier extends HiddenChannelCarrier implements OneSided
     }
 
     /**
-     * Queues the twin's user events, such as the notice of a one-sided write, in order with its bytes. The events of a
-     * half-close stay behind, because the owner fires its own.
+     * Turns the twin's user events, such as the notice of a one-sided write, into reads, so that they are queued in
+     * order with its bytes. Half-close events are not relayed, because the owner fires its own.
      */
     private static final class EventsAsInput extends ChannelInboundHandlerAdapter {
         @Override

@@ -20,7 +20,10 @@ public final class SocketCarrier extends HiddenChannelCarrier {
     public static final Provider PROVIDER = Providers.SOCKET;
 
     private final HiddenChannelOutput output = new HiddenChannelOutput(hidden, 0) {
-        /** What the kernel has not taken at once, the peer has no room for. Only queued calls are worth waiting for. */
+        /**
+         * Returns true only while writes may still be on their way to the socket's loop. Once the socket has seen a
+         * write, whatever the kernel did not take waits for the peer to read, which can take any time.
+         */
         @Override
         public boolean releasesPromptly() {
             return !hidden.calls.runsAtOnce();
@@ -39,9 +42,10 @@ public final class SocketCarrier extends HiddenChannelCarrier {
     }
 
     /**
-     * Connects a new socket on the owner's loop, and calls one of the two callbacks.
+     * Connects a new socket on the owner's loop, and calls one of the two callbacks. The caller enforces the connect
+     * timeout.
      *
-     * @return an action that abandons the connect, after which neither is called
+     * @return an action that cancels the connect, after which neither callback is called
      */
     public static Runnable connect(
             CarrierOwner owner,
@@ -66,9 +70,9 @@ public final class SocketCarrier extends HiddenChannelCarrier {
             onFailed.accept(new IOException("the socket refused an option: " + e.getMessage(), e));
             return () -> {};
         }
-        AtomicBoolean settled = new AtomicBoolean();
+        AtomicBoolean finished = new AtomicBoolean();
         Consumer<ChannelFuture> finish = done -> {
-            if (settled.getAndSet(true)) {
+            if (finished.getAndSet(true)) {
                 return;
             }
             if (done.isSuccess()) {
@@ -83,7 +87,7 @@ public final class SocketCarrier extends HiddenChannelCarrier {
             next.addListener((ChannelFuture done) -> finish.accept(done));
         });
         return () -> {
-            if (!settled.getAndSet(true)) {
+            if (!finished.getAndSet(true)) {
                 socket.close();
             }
         };

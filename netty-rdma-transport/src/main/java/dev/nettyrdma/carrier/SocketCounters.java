@@ -10,7 +10,10 @@ import io.netty.channel.socket.ChannelOutputShutdownException;
 import io.netty.channel.socket.SocketChannelConfig;
 import org.jspecify.annotations.Nullable;
 
-/** Counts a plain socket's bytes and its close, as a stream counts its own. The kernel copies every byte. */
+/**
+ * Updates the transport's counters for a plain socket, as a libfabric stream does for itself: bytes, connections and
+ * how each closed. All bytes count as copied, because the kernel copies them. It runs on the socket's loop.
+ */
 final class SocketCounters extends ChannelDuplexHandler {
     private final SocketChannelConfig config;
     private final Counters counters;
@@ -43,11 +46,14 @@ final class SocketCounters extends ChannelDuplexHandler {
     @Override
     public void write(ChannelHandlerContext ctx, Object message, ChannelPromise promise) {
         counters.add(Counter.BYTES_SENT_COPIED, ((ByteBuf) message).readableBytes());
-        ctx.write(message, promise.addListener(written -> broken |= isBreak(written.cause())));
+        ctx.write(message, promise.addListener(written -> broken |= isConnectionError(written.cause())));
     }
 
-    /** A write that fails ends the socket's output, with the reason as the cause. */
-    private static boolean isBreak(@Nullable Throwable failure) {
+    /**
+     * Tells whether a write failed because of an I/O error. Netty then shuts the output down and gives the error as the
+     * cause, whereas a deliberate shutdown has no cause.
+     */
+    private static boolean isConnectionError(@Nullable Throwable failure) {
         return failure instanceof ChannelOutputShutdownException && failure.getCause() != null;
     }
 

@@ -18,30 +18,36 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** The {@code socket} provider's part of a listener: a hidden epoll channel that accepts when it is asked to. */
+/**
+ * Listens with the {@code socket} provider on behalf of a server channel. It wraps a hidden epoll server channel, which
+ * accepts only after a call of {@link #acceptOne}. It belongs to the loop that bound the server channel.
+ */
 public final class SocketListener implements Listener.PlainSocket {
-    private static final List<ChannelOption<?>> FORWARDED = List.of(
+    private static final List<ChannelOption<?>> FORWARDED_OPTIONS = List.of(
             ChannelOption.SO_BACKLOG, ChannelOption.SO_REUSEADDR, ChannelOption.SO_RCVBUF, ChannelOption.TCP_FASTOPEN);
 
-    private final Channel outer;
+    private final Channel serverChannel;
     private final OptionTable options;
     private final Consumer<EpollSocketChannel> onAccepted;
     private @Nullable EpollServerSocketChannel socket;
 
-    public SocketListener(Channel outer, OptionTable options, Consumer<EpollSocketChannel> onAccepted) {
-        this.outer = outer;
+    public SocketListener(Channel serverChannel, OptionTable options, Consumer<EpollSocketChannel> onAccepted) {
+        this.serverChannel = serverChannel;
         this.options = options;
         this.onAccepted = onAccepted;
     }
 
-    /** On its own loop, an epoll channel registers and binds at once. */
+    /**
+     * Opens and binds the socket, and returns the address with its port. The result is known at once, because an epoll
+     * channel registers and binds synchronously when it is called on its own loop.
+     */
     @Override
     public InetSocketAddress bind(InetSocketAddress address) throws IOException {
         EpollServerSocketChannel opened = OpenFiles.socket(EpollServerSocketChannel::new);
-        FORWARDED.forEach(option -> options.forwardIfSet(option, opened.config()));
+        FORWARDED_OPTIONS.forEach(option -> options.forwardIfSet(option, opened.config()));
         opened.config().setAutoRead(false);
         opened.pipeline().addLast(newHandler());
-        ChannelFuture registered = outer.eventLoop().register(opened);
+        ChannelFuture registered = serverChannel.eventLoop().register(opened);
         ChannelFuture bound = registered.cause() == null ? opened.bind(address) : registered;
         if (!bound.isSuccess()) {
             opened.close();
@@ -60,18 +66,23 @@ public final class SocketListener implements Listener.PlainSocket {
                 onAccepted.accept((EpollSocketChannel) child);
             }
 
-            /** ServerBootstrap answers this by pausing for a second, and then asks for more. */
+            /**
+             * Passes a failed accept on to the server channel's pipeline. {@code ServerBootstrap} reacts by turning
+             * auto-read off for a second, after which the server channel asks for connections again.
+             */
             @Override
             public void exceptionCaught(ChannelHandlerContext ctx, Throwable cause) {
-                ctx.channel().config().setAutoRead(true).setAutoRead(false); // Epoll's read stays pending otherwise.
-                outer.pipeline().fireExceptionCaught(cause);
-                if (outer.config().isAutoRead()) {
+                // Turning auto-read off cancels epoll's pending read, which would otherwise retry the accept at once.
+                ctx.channel().config().setAutoRead(true).setAutoRead(false);
+                serverChannel.pipeline().fireExceptionCaught(cause);
+                if (serverChannel.config().isAutoRead()) {
                     acceptOne();
                 }
             }
         };
     }
 
+    /** Asks the socket for one read, which passes what it accepts to the callback. Does nothing unless it is bound. */
     public void acceptOne() {
         if (socket != null) {
             socket.read();

@@ -19,12 +19,20 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Carries a channel over a libfabric {@link Connection}. The connection's endpoint belongs to a domain of the loop that
- * made it, its <em>home</em>, and only that loop may touch it. A channel on another loop needs a {@link RelayCarrier}.
+ * made it, its <em>home loop</em>, and only that loop may use it. A channel on another loop needs a
+ * {@link RelayCarrier}.
  */
 public final class StreamCarrier implements Carrier, OneSidedCarrier {
     private static final System.Logger LOGGER = System.getLogger(StreamCarrier.class.getName());
     private static final AtomicBoolean TRAFFIC_CLASS_REPORTED = new AtomicBoolean();
+
+    /** How long a close with {@code SO_LINGER} 0 waits for the sends in flight. */
     private static final long ABORT_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    /**
+     * How long a close without {@code SO_LINGER} waits for the peer's acknowledgement, unless the liveness timeout is
+     * longer.
+     */
     private static final long MIN_CLOSE_NANOS = TimeUnit.SECONDS.toNanos(60);
 
     private final StreamSink sink;
@@ -34,7 +42,7 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
     private final StreamInput input;
     private final StreamOutput output;
 
-    /** Takes over a connection that was made with this sink, on this loop. */
+    /** Takes over a connection, which must have been made with the given sink on the given loop. */
     public StreamCarrier(StreamSink sink, Connection connection, EventLoop home) {
         this.sink = sink;
         this.connection = connection;
@@ -53,7 +61,7 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
     }
 
     /** Tells whether the handshake is over, whether it succeeded or not. */
-    public boolean hasSettled() {
+    public boolean isHandshakeDone() {
         return connection.hasSettled();
     }
 
@@ -127,7 +135,8 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
     public void close(Runnable onClosed) {
         if (!home.inEventLoop()) {
             if (!LoopTasks.later(home, () -> close(onClosed))) {
-                onClosed.run(); // The connection goes with its loop.
+                // The home loop has terminated, and closes its connections as it does so.
+                onClosed.run();
             }
             return;
         }
@@ -155,18 +164,21 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
         sink.suspended = true;
     }
 
-    /** Only for a channel that has come back to its {@link #home}. */
+    /** Resumes notifications. The channel must be registered with its {@link #home} loop again. */
     @Override
     public void resume() {
         sink.suspended = false;
     }
 
-    /** Tells whether the channel has left its home and the calling thread is another, which must not use this carrier. */
-    public boolean isOutOfReach() {
+    /**
+     * Tells whether the channel has been deregistered from the home loop and the caller is on another thread. Such a
+     * caller must not use this carrier.
+     */
+    public boolean isSuspendedOffHomeLoop() {
         return sink.suspended && !home.inEventLoop();
     }
 
-    /** Serves the twin of a {@link RelayCarrier} from now on. This is called on the home loop. */
+    /** Makes the twin of a {@link RelayCarrier} the owner of this carrier. This is called on the home loop. */
     public void transferTo(CarrierOwner twin) {
         connection.setNotifyOnTick(false);
         sink.owner = twin;

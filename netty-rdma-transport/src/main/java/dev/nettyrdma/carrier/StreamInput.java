@@ -5,7 +5,7 @@ import dev.nettyrdma.stream.Inbox;
 import io.netty.buffer.ByteBuf;
 import org.jspecify.annotations.Nullable;
 
-/** Hands the channel what has arrived in its stream's inbox. */
+/** The input of a {@link StreamCarrier}, which reads from the stream's {@link Inbox}. It belongs to the home loop. */
 final class StreamInput implements CarrierInput {
     private final Connection connection;
     private final Inbox inbox;
@@ -37,7 +37,8 @@ final class StreamInput implements CarrierInput {
 
     @Override
     public void requestMore() {
-        // The peer needs no asking. Reads happen in a turn, and the credit for them goes out when that turn ends.
+        // Nothing to do: the peer sends whenever it has credit. Reads happen during a turn of the loop, and the credit
+        // for them is sent when that turn ends.
     }
 
     @Override

@@ -8,13 +8,16 @@ import io.netty.buffer.ByteBuf;
 import java.io.IOException;
 import java.net.SocketException;
 
-/** Feeds the channel's flushed bytes to its stream, and imitates TCP when the peer has closed. */
+/**
+ * The output of a {@link StreamCarrier}, which passes the channel's flushed bytes to the stream. After the peer has
+ * closed, it makes writes succeed and fail as they would on TCP. It belongs to the home loop.
+ */
 final class StreamOutput implements CarrierOutput {
     private final Connection connection;
     private final Stream stream;
     private final StreamSink sink;
 
-    /** How many bytes have been written since the peer closed, and so went nowhere. */
+    /** How many bytes were written after the peer closed, and so were discarded. */
     private long droppedBytes;
 
     /** Set once a turn has passed since the first dropped byte. By then a TCP peer would have answered with a reset. */
@@ -26,7 +29,7 @@ final class StreamOutput implements CarrierOutput {
         stream = connection.stream();
     }
 
-    /** Marks the start of a dispatch to this connection. */
+    /** Notes that a new turn of the loop has reached this connection. It is called before the owner is notified. */
     void onDispatch() {
         peerWouldHaveReset = droppedBytes > 0;
     }
@@ -38,12 +41,12 @@ final class StreamOutput implements CarrierOutput {
         }
         connection.prepareToWrite();
         if (stream.hasEnded()) {
-            drop(source);
+            dropAfterPeerClose(source);
             return;
         }
         try {
             stream.write(source);
-            interleave(source);
+            postTransfersAndWrite(source);
         } finally {
             connection.onStreamChanged();
         }
@@ -59,8 +62,11 @@ final class StreamOutput implements CarrierOutput {
         return stream.merge(buffer);
     }
 
-    /** Posts the one-sided transfers whose turn has come, and takes the bytes behind them. */
-    private void interleave(Source source) throws IOException {
+    /**
+     * Posts the one-sided transfers whose preceding bytes have all been taken, and then writes the bytes that were
+     * waiting behind them. This keeps transfers and bytes in the order in which the application issued them.
+     */
+    private void postTransfersAndWrite(Source source) throws IOException {
         OneSidedAccess oneSided = connection.oneSided();
         while (oneSided != null && oneSided.advance()) {
             stream.write(source);
@@ -70,12 +76,12 @@ final class StreamOutput implements CarrierOutput {
     @Override
     public void writeLast(Source source) throws IOException {
         if (stream.hasEnded() || !source.hasData()) {
-            drop(source);
+            dropAfterPeerClose(source);
             return;
         }
         try {
             stream.write(source);
-            interleave(source);
+            postTransfersAndWrite(source);
             connection.endOneSided();
             stream.writeLast(source);
         } finally {
@@ -84,10 +90,15 @@ final class StreamOutput implements CarrierOutput {
     }
 
     /**
-     * On TCP, writes to a peer that has closed succeed until its reset comes back. Programs lean on that: a failed write
-     * closes the channel, and the peer's last bytes would go unread.
+     * Handles a write to a stream that has ended. If the stream broke, this throws its failure. If the peer closed
+     * cleanly, it discards the bytes for a short while and then fails with "Broken pipe".
+     *
+     * <p>On TCP, writes to a peer that has closed succeed until its reset comes back. Programs rely on that, because a
+     * failed write closes the channel and the peer's last bytes would go unread. So writes succeed here until the next
+     * turn, and beyond it while the channel is still reading those bytes. They fail earlier if they exceed the peer's
+     * window, or come from a file.
      */
-    private void drop(Source source) throws IOException {
+    private void dropAfterPeerClose(Source source) throws IOException {
         IOException failure = stream.failure();
         while (source.hasData()) {
             if (failure != null) {
@@ -116,7 +127,10 @@ final class StreamOutput implements CarrierOutput {
         return stream.takenBytes() + droppedBytes;
     }
 
-    /** A send that was under way when the peer closed in good order is as good as any other that it did not read. */
+    /**
+     * Returns how many bytes have been released, which is all of them once the peer has closed cleanly. A send that was
+     * in flight then counts as successful, like any other write that the peer did not read.
+     */
     @Override
     public long releasedBytes() {
         return stream.hasEnded() && stream.failure() == null ? takenBytes() : stream.releasedBytes();

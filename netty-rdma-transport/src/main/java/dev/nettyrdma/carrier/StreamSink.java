@@ -6,23 +6,26 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 
 /**
- * Stands for a channel towards its {@link Stream}. It is apart from the {@link StreamCarrier} because the stream needs it
- * during the handshake, before there is a connection to carry the channel.
+ * Tells a {@link Stream} what it needs to know about the channel that reads it: whether it is reading, and how to
+ * allocate its buffers. This is separate from {@link StreamCarrier} because a connection needs its sink when it is
+ * made, and the carrier needs the connection. It belongs to the home loop.
  */
 public final class StreamSink implements Sink {
     private static final int MIN_WINDOW = 4 << 10;
 
-    /** The channel that is served. It changes to the twin if the channel moves to another loop. */
+    /** The channel that reads the stream. The twin replaces it if the channel moves to another loop. */
     CarrierOwner owner;
 
-    /** Set while the channel is not registered, and so must not be called. */
+    /** Set while the channel is not registered, and so must not be notified. */
     boolean suspended;
 
     public StreamSink(CarrierOwner owner) {
         this.owner = owner;
     }
 
-    /** Returns how many unread bytes the peer may have outstanding, which {@code SO_RCVBUF} sets. */
+    /**
+     * Returns the receive window, which {@code SO_RCVBUF} sets: how many bytes the peer may send ahead of our reads.
+     */
     public int window() {
         return Math.max(MIN_WINDOW, owner.config().getReceiveBufferSize());
     }
@@ -37,7 +40,10 @@ public final class StreamSink implements Sink {
         return owner.config().getAllocator();
     }
 
-    /** What waits for a paused reader may wait long, so it is kept out of registered memory. */
+    /**
+     * Allocates a buffer to copy received bytes into. While the channel is not reading, the bytes may wait for a long
+     * time, so they go into an ordinary direct buffer and do not use up the limited registered memory.
+     */
     @Override
     public ByteBuf allocate(int capacity) {
         ByteBufAllocator allocator = allocator();
