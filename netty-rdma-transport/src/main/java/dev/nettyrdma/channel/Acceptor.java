@@ -23,15 +23,24 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes children of a listener's requests, on the loop that bound it.
+ * Turns a listener's connection requests into child channels for the server channel's pipeline. It belongs to the loop
+ * that bound the server channel, its home loop. The server channel can move to another loop, and may call
+ * {@link #requestChild}, {@link #hasNext}, {@link #next} and {@link #close} from there.
  *
- * <p>A child normally accepts on the loop that it is registered with, which then owns its endpoint. But on TCP a client
- * can connect and write while its server is not accepting. So requests that the pipeline leaves waiting are accepted
- * here, up to the backlog, at the price of a relay if the child then goes to another loop.
+ * <p>A child normally accepts its request on the loop that it is registered with, which then owns its endpoint. But on
+ * TCP a client can connect and write while its server is not accepting. To match that, requests that the pipeline
+ * leaves waiting are <em>accepted early</em> on the home loop, up to the backlog. Such a child needs a relay if it is
+ * then registered with another loop.
  */
 final class Acceptor {
     private static final System.Logger LOGGER = System.getLogger(Acceptor.class.getName());
-    private static final long GRACE_MILLIS = 100;
+
+    /** How long a request waits for the pipeline before it is accepted early. */
+    private static final long EARLY_ACCEPT_DELAY_MILLIS = 100;
+
+    /**
+     * The largest receive window of a connection accepted early, which bounds its input until the child is registered.
+     */
     private static final int EARLY_WINDOW = 256 << 10;
 
     /** The server channel that the children are for. */
@@ -39,7 +48,10 @@ final class Acceptor {
         /** Makes a child that has neither a connection nor addresses yet. */
         SocketChannelCore newChild();
 
-        /** Takes the children that the pipeline wants through {@link Acceptor#next}. This is called on the server's loop. */
+        /**
+         * Fires as many children as the pipeline wants, taking them from {@link Acceptor#next}. This is called on the
+         * server channel's current loop.
+         */
         void acceptReady(Acceptor source);
     }
 
@@ -52,11 +64,15 @@ final class Acceptor {
     private final InetSocketAddress address;
     private final int backlog;
 
-    /** Children for the pipeline to take, on whichever loop it is. */
+    /** The children that wait for the pipeline. It is concurrent because the server channel may be on another loop. */
     private final Queue<SocketChannelCore> ready = new ConcurrentLinkedQueue<>();
 
+    /**
+     * The connections that were accepted early and have not finished their handshake. They count against the backlog.
+     */
     private final Set<Connection> handshaking = new HashSet<>();
-    private boolean graceRunning;
+
+    private boolean earlyAcceptScheduled;
     private boolean closed;
 
     Acceptor(
@@ -72,7 +88,8 @@ final class Acceptor {
         engine = handler.engine();
         backlog = Math.max(1, config.getBacklog());
         sockets = new SocketListener(channel, config.options(), this::onSocket);
-        listener = new Listener(engine, handler.providersFor(config.options()), address, backlog, sockets, this::offer);
+        listener = new Listener(
+                engine, handler.providersFor(config.options()), address, backlog, sockets, this::offerChildren);
         this.address = listener.address();
     }
 
@@ -80,28 +97,37 @@ final class Acceptor {
         return address;
     }
 
+    /** Queues a child for a plain socket that the {@code socket} provider has accepted. */
     private void onSocket(EpollSocketChannel socket) {
         SocketChannelCore child = server.newChild();
-        child.setup().carryWhenRegistered(socket);
+        child.setup().adoptSocketWhenRegistered(socket);
         ready.add(child);
         listener.notifyLater();
     }
 
-    private void offer() {
+    /**
+     * Offers the waiting children to the server channel, and schedules an early accept for any requests that it leaves.
+     * The listener calls this from a turn of the home loop.
+     */
+    private void offerChildren() {
         EventLoop loop = channel.eventLoop();
         if (loop == home) {
             server.acceptReady(this);
         } else {
-            offerElsewhere(loop);
+            offerOnOtherLoop(loop);
         }
-        if (listener.hasRequests() && !graceRunning && ready.size() + handshaking.size() < backlog) {
-            graceRunning = true;
-            home.schedule(this::acceptEarly, GRACE_MILLIS, TimeUnit.MILLISECONDS);
+        if (listener.hasRequests() && !earlyAcceptScheduled && ready.size() + handshaking.size() < backlog) {
+            earlyAcceptScheduled = true;
+            home.schedule(this::acceptEarly, EARLY_ACCEPT_DELAY_MILLIS, TimeUnit.MILLISECONDS);
         }
     }
 
-    private void offerElsewhere(EventLoop loop) {
-        SocketChannelCore child = ready.isEmpty() && channel.config().isAutoRead() ? poll() : null;
+    /**
+     * Offers children to a server channel that has moved to another loop. That loop may not use the listener, so with
+     * auto-read on, a child is made here for the next request and passed through the queue.
+     */
+    private void offerOnOtherLoop(EventLoop loop) {
+        SocketChannelCore child = ready.isEmpty() && channel.config().isAutoRead() ? childForNextRequest() : null;
         if (child != null) {
             ready.add(child);
         }
@@ -114,10 +140,11 @@ final class Acceptor {
         }
     }
 
+    /** Accepts the requests that have waited too long for the pipeline, as far as the backlog has room. */
     private void acceptEarly() {
-        graceRunning = false;
+        earlyAcceptScheduled = false;
         for (int room = backlog - ready.size() - handshaking.size(); room > 0; room--) {
-            ConnectRequest request = listener.pollOlderThan(TimeUnit.MILLISECONDS.toNanos(GRACE_MILLIS));
+            ConnectRequest request = listener.pollOlderThan(TimeUnit.MILLISECONDS.toNanos(EARLY_ACCEPT_DELAY_MILLIS));
             if (request == null) {
                 break;
             }
@@ -126,6 +153,7 @@ final class Acceptor {
         listener.notifyLater();
     }
 
+    /** Accepts a request on the home loop, and queues its child once the handshake is over. */
     private void accept(ConnectRequest request) {
         SocketChannelCore child = childFor(request);
         StreamSink sink = new StreamSink(child);
@@ -134,7 +162,7 @@ final class Acceptor {
             handshaking.add(connection);
             connection.observe(() -> {
                 if (connection.hasSettled() && handshaking.remove(connection)) {
-                    child.setup().adoptEarly(new StreamCarrier(sink, connection, home));
+                    child.setup().adoptEarlyConnection(new StreamCarrier(sink, connection, home));
                     ready.add(child);
                     listener.notifyLater();
                 }
@@ -145,10 +173,13 @@ final class Acceptor {
         }
     }
 
-    /** Has the channel offered a child on a later turn, if there is one. */
-    void request() {
+    /**
+     * Asks for the next child, which the server channel is offered on a later turn if there is one. Any thread may call
+     * this.
+     */
+    void requestChild() {
         if (!home.inEventLoop()) {
-            LoopTasks.later(home, this::request);
+            LoopTasks.later(home, this::requestChild);
             return;
         }
         if (ready.isEmpty()) {
@@ -163,6 +194,7 @@ final class Acceptor {
         return !ready.isEmpty() || (home.inEventLoop() && listener.hasRequests());
     }
 
+    /** Returns the next child for the pipeline, or null. Off the home loop, only queued children are available. */
     @Nullable
     SocketChannelCore next() {
         SocketChannelCore child = ready.poll();
@@ -170,10 +202,10 @@ final class Acceptor {
             LoopTasks.later(home, listener::notifyLater); // There is room in the backlog again.
             return child;
         }
-        return home.inEventLoop() ? poll() : null;
+        return home.inEventLoop() ? childForNextRequest() : null;
     }
 
-    private @Nullable SocketChannelCore poll() {
+    private @Nullable SocketChannelCore childForNextRequest() {
         ConnectRequest request = listener.pollOlderThan(0);
         return request == null ? null : childFor(request);
     }
@@ -184,11 +216,15 @@ final class Acceptor {
         return child;
     }
 
-    /** For any thread. Those who were never handed to the pipeline are reset, as on TCP. */
+    /**
+     * Stops listening, and runs the callback once the port is free. Connections that never reached the pipeline are
+     * reset, as on TCP. Any thread may call this.
+     */
     void close(Runnable onClosed) {
         if (!home.inEventLoop()) {
             if (!LoopTasks.later(home, () -> close(onClosed))) {
-                onClosed.run(); // The listener goes with its loop.
+                // The home loop has terminated, and closes its listeners as it does so.
+                onClosed.run();
             }
         } else if (!closed) {
             closed = true;

@@ -7,7 +7,7 @@ import java.net.SocketAddress;
 import java.nio.channels.UnresolvedAddressException;
 import java.nio.channels.UnsupportedAddressTypeException;
 
-/** Checks the addresses that channels are given, as sockets do. */
+/** Validates the addresses given to bind and connect, and throws the same exceptions as the JDK's socket channels. */
 final class Addresses {
     private Addresses() {}
 
@@ -21,7 +21,10 @@ final class Addresses {
         return inet;
     }
 
-    /** Connecting to a wildcard, such as a listener's own address, means this machine. */
+    /**
+     * Validates an address to connect or send to. A wildcard, such as a listener's own address, means this machine, and
+     * so becomes the loopback address.
+     */
     static InetSocketAddress destination(SocketAddress address) {
         InetSocketAddress inet = resolved(address);
         if (!inet.getAddress().isAnyLocalAddress()) {

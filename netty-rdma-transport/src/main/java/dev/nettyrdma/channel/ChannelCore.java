@@ -11,18 +11,18 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The machinery behind one public channel. Netty needs a subclass of its {@code AbstractChannel}, and that class forwards
- * each template method to the one of the same name here, so that none of this becomes public API.
+ * The implementation of one public channel. Netty needs a subclass of its {@code AbstractChannel}, and that subclass
+ * forwards each template method to the method of the same name here, so that none of this becomes public API.
  *
- * <p>This base class has what the three channels share: registering with a loop, the pipeline's interest in reading, and a
- * close whose future waits until the channel's connection or port is really gone. Unless a method says otherwise, it is
- * called on the channel's loop.
+ * <p>This base class has what the three channels share: registering with a loop, the pipeline's interest in reading,
+ * and a close whose future waits until the channel's <em>resource</em>, its connection or port, has been released.
+ * Unless a method says otherwise, it is called on the channel's loop.
  */
 public abstract class ChannelCore implements RdmaIoHandle, OptionTableConfig.Observer {
     final Channel channel;
-    final ReadInterest interest = new ReadInterest();
+    final ReadInterest readInterest = new ReadInterest();
 
-    /** Completes when the connection or the port has been given up, which can be well after the channel has closed. */
+    /** Completes when the connection or the port has been released, which can be well after the channel has closed. */
     private final CompletableFuture<Void> released = new CompletableFuture<>();
 
     private volatile boolean open = true;
@@ -39,15 +39,15 @@ public abstract class ChannelCore implements RdmaIoHandle, OptionTableConfig.Obs
     /** Tells whether the channel has a connection or a port, for whose release a close must wait. */
     abstract boolean holdsResource();
 
-    /** Gives up whatever the channel holds, and runs the callback, on any thread, once its resource is gone. */
+    /** Closes whatever the channel holds, and runs the callback, on any thread, once its resource has been released. */
     abstract void release(Runnable onReleased);
 
-    /** Any thread may ask. */
+    /** Tells whether the channel is open. Any thread may call this. */
     public final boolean isOpen() {
         return open;
     }
 
-    /** Tells whether the channel can be registered with this loop. Any thread may ask. */
+    /** Tells whether the channel can be registered with this loop. Any thread may call this. */
     public boolean isCompatible(EventLoop loop) {
         return loop instanceof IoEventLoop ioLoop && ioLoop.isCompatible(RdmaIoHandle.class);
     }
@@ -81,12 +81,12 @@ public abstract class ChannelCore implements RdmaIoHandle, OptionTableConfig.Obs
         }
     }
 
-    /** Returns the handler of the channel's loop, or null while it is not registered. Any thread may ask. */
+    /** Returns the handler of the channel's loop, or null while it is not registered. Any thread may call this. */
     final @Nullable TransportIoHandler handlerIfRegistered() {
         return handler;
     }
 
-    /** Returns the handler of the channel's loop, for an operation that cannot go on without one. */
+    /** Returns the handler of the channel's loop, and throws if the channel is not registered. */
     final TransportIoHandler handler() {
         TransportIoHandler current = handler;
         if (current == null) {
@@ -97,7 +97,7 @@ public abstract class ChannelCore implements RdmaIoHandle, OptionTableConfig.Obs
 
     @Override
     public final void onAutoReadCleared() {
-        interest.clear(channel);
+        readInterest.clear(channel);
     }
 
     @Override
@@ -120,12 +120,15 @@ public abstract class ChannelCore implements RdmaIoHandle, OptionTableConfig.Obs
         }
     }
 
-    /** Has the channel count as closed ahead of {@link #doClose}, for a close that must first wait for something. */
+    /** Makes {@link #isOpen} false ahead of {@link #doClose}, for a close that must first wait for sends in flight. */
     final void markClosed() {
         open = false;
     }
 
-    /** Netty also calls this off the loop, for a channel that is not registered. */
+    /**
+     * Marks the channel closed and starts to release its resource. For a channel that is not registered, Netty can call
+     * this from any thread.
+     */
     public final void doClose() {
         open = false;
         if (!channel.isRegistered()) {

@@ -14,17 +14,21 @@ import io.netty.util.UncheckedBooleanSupplier;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** The incoming half of an {@code RdmaChannel}: the read loop, and the end of the stream or the error after it. */
+/**
+ * The inbound half of an {@code RdmaChannel}. It runs the read loop, which fires the carrier's input down the pipeline,
+ * and then reports the end of the stream or the connection's failure. It belongs to the channel's loop, except that any
+ * thread may call {@link #isInputShutdown}.
+ */
 @SuppressWarnings("deprecation") // RecvByteBufAllocator.Handle is still what every channel is given.
 final class ChannelReader {
     private final Channel channel;
     private final RdmaChannelConfig config;
-    private final ReadInterest interest;
+    private final ReadInterest readInterest;
     private volatile boolean inputShutdown;
     private boolean failureReported;
 
-    ChannelReader(Channel channel, RdmaChannelConfig config, ReadInterest interest) {
-        this.interest = interest;
+    ChannelReader(Channel channel, RdmaChannelConfig config, ReadInterest readInterest) {
+        this.readInterest = readInterest;
         this.channel = channel;
         this.config = config;
     }
@@ -33,8 +37,11 @@ final class ChannelReader {
         return inputShutdown;
     }
 
+    /**
+     * Handles the pipeline's {@code read()}. Input that is already waiting is delivered on a later turn, never from
+     * here.
+     */
     void beginRead(Carrier carrier) {
-
         if (carrier.input().hasInput()) {
             carrier.notifyLater();
         } else {
@@ -47,16 +54,21 @@ final class ChannelReader {
             inputShutdown = true;
             carrier.input().shutdown();
             if (config.isAllowHalfClosure()) {
-                channel.eventLoop().execute(() -> fire(ChannelInputShutdownReadComplete.INSTANCE));
+                channel.eventLoop().execute(() -> fireUserEvent(ChannelInputShutdownReadComplete.INSTANCE));
             }
         }
     }
 
-    /** Delivers what the pipeline has asked for. Once the connection has broken, it delivers the rest unasked. */
+    /**
+     * Delivers the input that the pipeline has asked for, and after the last of it the end of the stream or the
+     * failure. Once the connection has broken, the remaining input is delivered without a {@code read()}, so that a
+     * paused reader also learns of the failure.
+     */
     void readReady(Carrier carrier) {
+        // The order of these three queries matters; see CarrierInput.hasEnded.
         boolean ended = carrier.input().hasEnded() && !inputShutdown;
         IOException failure = carrier.failure();
-        boolean didRead = carrier.input().hasInput() && (interest.isActive() || failure != null);
+        boolean didRead = carrier.input().hasInput() && (readInterest.isActive() || failure != null);
         if (didRead) {
             readLoop(carrier.input(), failure != null);
         }
@@ -64,11 +76,11 @@ final class ChannelReader {
             return;
         }
         if (carrier.input().hasInput()) {
-            if (interest.isActive() || failure != null) {
+            if (readInterest.isActive() || failure != null) {
                 carrier.notifyLater();
             }
         } else if (failure != null) {
-            // Even where half-closure is allowed: a cut stream must not look like a finished one.
+            // Close even if half-closure is allowed, because a truncated stream must not look like a complete one.
             failureReported = true;
             channel.pipeline().fireExceptionCaught(failure);
             ChannelTasks.closeQuietly(channel);
@@ -83,8 +95,9 @@ final class ChannelReader {
     }
 
     /**
-     * Netty closes the channel after a failed write and tells only its promise, so a cut stream would look finished. The
-     * exception goes in a task: after the promise has its cause, and before {@code channelInactive}.
+     * Fires {@code exceptionCaught} if a write failed because the connection broke. Netty closes the channel after a
+     * failed write and tells only the write's promise, so to the pipeline a truncated stream would look complete. The
+     * exception is fired from a task, so that it comes after the promise has failed and before {@code channelInactive}.
      */
     void onWriteFailed(Carrier carrier, IOException cause) {
         if (carrier.isBroken() && !failureReported && channel.isOpen() && config.isAutoClose()) {
@@ -93,7 +106,7 @@ final class ChannelReader {
         }
     }
 
-    private void readLoop(CarrierInput input, boolean unasked) {
+    private void readLoop(CarrierInput input, boolean ignoreReadLimits) {
         ChannelPipeline pipeline = channel.pipeline();
         RecvByteBufAllocator.Handle handle = channel.unsafe().recvBufAllocHandle();
         handle.reset(config);
@@ -103,33 +116,37 @@ final class ChannelReader {
                 Object event = input.readEvent();
                 if (event != null) {
                     handle.incMessagesRead(1);
-                    interest.satisfy();
-                    fire(event);
+                    readInterest.onMessageRead();
+                    fireUserEvent(event);
                     continue;
                 }
-                ByteBuf buffer = next(input, handle);
+                ByteBuf buffer = nextBuffer(input, handle);
                 if (buffer == null) {
                     break;
                 }
                 handle.lastBytesRead(buffer.readableBytes());
                 handle.incMessagesRead(1);
-                interest.satisfy();
+                readInterest.onMessageRead();
                 pipeline.fireChannelRead(buffer);
-            } while (channel.isOpen() && input.hasInput() && (unasked || continueReading(handle)));
+            } while (channel.isOpen() && input.hasInput() && (ignoreReadLimits || continueReading(handle)));
         } catch (RuntimeException | OutOfMemoryError e) {
             error = e;
         }
         handle.readComplete();
         pipeline.fireChannelReadComplete();
-        interest.endLoop(config.isAutoRead());
+        readInterest.onReadComplete(config.isAutoRead());
         if (error != null) {
             pipeline.fireExceptionCaught(error);
             ChannelTasks.closeQuietly(channel);
         }
     }
 
-    private @Nullable ByteBuf next(CarrierInput input, RecvByteBufAllocator.Handle handle) {
-        if (!config.sizesReads()) {
+    /**
+     * Returns the next buffer to fire: the carrier's own, or a copy if the application's allocator sets the size of
+     * reads.
+     */
+    private @Nullable ByteBuf nextBuffer(CarrierInput input, RecvByteBufAllocator.Handle handle) {
+        if (!config.hasCustomRecvAllocator()) {
             ByteBuf buffer = input.read();
             handle.attemptedBytesRead(buffer == null ? 0 : buffer.readableBytes());
             return buffer;
@@ -140,7 +157,10 @@ final class ChannelReader {
         return buffer;
     }
 
-    /** We know that there is more, where a socket's handle has to guess. */
+    /**
+     * Asks the handle whether the read loop may go on. By default it guesses from the size of the last read whether
+     * more data is waiting. The caller knows that there is more, so this overrides the guess.
+     */
     private static boolean continueReading(RecvByteBufAllocator.Handle handle) {
         return handle instanceof RecvByteBufAllocator.ExtendedHandle extended
                 ? extended.continueReading(UncheckedBooleanSupplier.TRUE_SUPPLIER)
@@ -150,14 +170,14 @@ final class ChannelReader {
     private void onEndOfStream() {
         inputShutdown = true;
         if (config.isAllowHalfClosure()) {
-            fire(ChannelInputShutdownEvent.INSTANCE);
-            fire(ChannelInputShutdownReadComplete.INSTANCE);
+            fireUserEvent(ChannelInputShutdownEvent.INSTANCE);
+            fireUserEvent(ChannelInputShutdownReadComplete.INSTANCE);
         } else {
             ChannelTasks.closeQuietly(channel);
         }
     }
 
-    private void fire(Object event) {
+    private void fireUserEvent(Object event) {
         channel.pipeline().fireUserEventTriggered(event);
     }
 }

@@ -11,7 +11,12 @@ import java.util.function.Consumer;
 final class ChannelTasks {
     private ChannelTasks() {}
 
-    /** Runs the task on a channel's loop, and follows the channel if it moves meanwhile. */
+    /**
+     * Runs the task on a channel's loop, directly if this thread is that loop. If the channel moves while the task is
+     * queued, the task is passed on to the new loop.
+     *
+     * @param ifLoopEnded runs on the calling thread instead, if the loop no longer accepts tasks
+     */
     static void onOwnLoop(Channel channel, Runnable task, Runnable ifLoopEnded) {
         EventLoop loop = channel.eventLoop();
         if (loop.inEventLoop()) {
@@ -38,6 +43,7 @@ final class ChannelTasks {
         channel.unsafe().close(channel.unsafe().voidPromise());
     }
 
+    /** Returns the exception that a socket throws for an operation that needs a connection and has none. */
     static Exception notConnected(Channel channel) {
         return channel.isOpen() ? new NotYetConnectedException() : new ClosedChannelException();
     }

@@ -12,20 +12,37 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
-/** The outgoing half of a connected {@code RdmaChannel}: moves flushed messages to the carrier, and ends in order. */
+/**
+ * The outbound half of a connected {@code RdmaChannel}. It passes flushed messages to the carrier, and completes their
+ * promises once the carrier has released their bytes. It belongs to the channel's loop.
+ *
+ * <p>It also ends the output for a close or a half-close. Netty then fails and frees every message that is still in the
+ * outbound buffer, but a send in place may be reading one. So the output first <em>drains</em>: the close waits, for a
+ * limited time, until the carrier has released all the bytes that it took.
+ */
 final class ChannelWriter {
-    /** With more messages than this behind a send in place, flushes wait for the turn's end, or cost O(n^2). */
+    /**
+     * How many messages may be taken but not yet completed before flushes are deferred to the next notification from
+     * the carrier. Such messages pile up behind a send in place, and each flush walks over all of them to find the new
+     * ones, so a run of flushes would otherwise cost O(n^2).
+     */
     private static final int MAX_HELD_MESSAGES = 64;
 
     /** How long a close or a half-close waits for the sends that read the application's buffers in place. */
-    private static final long SETTLE_NANOS = TimeUnit.SECONDS.toNanos(2);
+    private static final long DRAIN_TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     private final ChannelConfig config;
     private final FlushedWrites writes;
-    private final List<Runnable> afterSettling = new ArrayList<>(0);
-    private long settleDeadlineNanos;
+
+    /** The remaining steps of the closes and half-closes that wait for the drain. */
+    private final List<Runnable> drainActions = new ArrayList<>(0);
+
+    private long drainDeadlineNanos;
+
+    /** Set once no further write is allowed, because of a close, a half-close or a failed write. */
     private boolean ending;
-    private boolean inTurn;
+
+    private boolean mustNotDefer;
     private boolean writing;
 
     ChannelWriter(ChannelConfig config, ChannelOutboundBuffer outbound, long streamOffset) {
@@ -33,8 +50,11 @@ final class ChannelWriter {
         writes = new FlushedWrites(outbound, streamOffset);
     }
 
-    /** Checks a message. Heap buffers are copied now because epoll does so, and programs reuse their arrays. */
-    static Object admit(Object message, ByteBufAllocator registeredAllocator) {
+    /**
+     * Rejects unsupported message types, and replaces a heap buffer with a direct copy. The copy is made during
+     * {@code write} because epoll does the same, and programs rely on that to reuse their arrays.
+     */
+    static Object filterMessage(Object message, ByteBufAllocator registeredAllocator) {
         if (message instanceof ByteBuf buffer && !buffer.isDirect()) {
             ByteBuf copy = registeredAllocator.directBuffer(buffer.readableBytes());
             try {
@@ -61,7 +81,10 @@ final class ChannelWriter {
         return writes.takenBytes();
     }
 
-    /** Fails once the output is ending. */
+    /**
+     * Returns the flushed messages, so that a one-sided transfer can be ordered after them. Throws if the output is
+     * ending.
+     */
     FlushedWrites flushedWrites() throws ClosedChannelException {
         if (ending) {
             throw new ClosedChannelException();
@@ -74,22 +97,27 @@ final class ChannelWriter {
         return ending;
     }
 
-    /** Completes the promises of finished sends. */
-    void completeFinished(Carrier carrier) {
+    /** Completes the promises of the writes whose bytes the carrier has released. */
+    void completeReleasedWrites(Carrier carrier) {
         writes.complete(carrier.output().releasedBytes());
     }
 
-    /** Runs the channel's flush from a turn of the loop, where it is never put off. */
-    void flushInTurn(Runnable flush) {
-        inTurn = true;
+    /**
+     * Runs the channel's flush regardless of {@link #MAX_HELD_MESSAGES}. Deferred flushes are written this way.
+     */
+    void flushWithoutDeferring(Runnable flush) {
+        mustNotDefer = true;
         try {
             flush.run();
         } finally {
-            inTurn = false;
+            mustNotDefer = false;
         }
     }
 
-    /** Takes a buffer past the empty outbound buffer, or returns false. */
+    /**
+     * Copies a buffer straight into the carrier's open frame, or returns false if that is not possible. The outbound
+     * buffer must be empty, or these bytes would overtake it.
+     */
     boolean merge(Carrier carrier, ByteBuf buffer) {
         if (ending || !carrier.output().merge(buffer)) {
             return false;
@@ -98,8 +126,9 @@ final class ChannelWriter {
         return true;
     }
 
+    /** Passes the carrier as many of the flushed messages as it takes now, unless the flush is deferred. */
     void write(Carrier carrier) throws IOException {
-        if (!inTurn && writes.heldMessages() > MAX_HELD_MESSAGES) {
+        if (!mustNotDefer && writes.heldMessages() > MAX_HELD_MESSAGES) {
             carrier.notifyLater();
             return;
         }
@@ -111,13 +140,14 @@ final class ChannelWriter {
         }
     }
 
-    /** Tells whether the caller is a listener inside a flush. */
+    /** Tells whether {@link #write} is running, which means that the caller is a listener or handler called from it. */
     boolean isWriting() {
         return writing;
     }
 
     private void writeRounds(Carrier carrier) throws IOException {
-        // Netty ignores a flush from a write's listener, so this looks again, but not for ever.
+        // Netty ignores a flush made by a write's listener during another flush, so this repeats if a listener has
+        // flushed. The rounds are limited so that such listeners cannot monopolize the loop.
         for (int rounds = config.getWriteSpinCount(); !ending; rounds--) {
             if (rounds == 0) {
                 carrier.notifyLater();
@@ -127,80 +157,89 @@ final class ChannelWriter {
                 carrier.output().write(writes);
             } catch (IOException | RuntimeException e) {
                 ending = true;
-                settleDeadlineNanos = System.nanoTime();
-                completeFinished(carrier);
+                drainDeadlineNanos = System.nanoTime();
+                completeReleasedWrites(carrier);
                 throw e;
             }
-            if (writes.checkFileStalled()) {
+            if (writes.getAndClearFileStalled()) {
                 carrier.notifyLater();
             }
-            int flushes = writes.flushes();
-            completeFinished(carrier);
-            if (writes.flushes() == flushes) {
+            int flushCount = writes.flushCount();
+            completeReleasedWrites(carrier);
+            if (writes.flushCount() == flushCount) {
                 return;
             }
         }
     }
 
     /**
-     * Hands the carrier the last that it can take. Returns false if the caller must wait, through {@link #whenSettled},
-     * because completing a promise now would free a buffer that the device is still reading.
+     * Refuses further writes, and passes the carrier the last bytes that it can take.
+     *
+     * @return true if the output has drained. Otherwise the caller must wait through {@link #whenDrained}, because
+     *     completing a promise now would free a buffer that the device is still reading
      */
-    boolean end(Carrier carrier) {
+    boolean endOutput(Carrier carrier) {
         if (!ending) {
             ending = true;
-            settleDeadlineNanos = System.nanoTime() + SETTLE_NANOS;
+            drainDeadlineNanos = System.nanoTime() + DRAIN_TIMEOUT_NANOS;
             try {
                 carrier.output().writeLast(writes);
             } catch (IOException | RuntimeException | OutOfMemoryError e) {
-                settleDeadlineNanos -= SETTLE_NANOS; // The messages that were not taken are about to be failed.
+                // Do not wait for a drain. Netty is about to fail the messages that were not taken.
+                drainDeadlineNanos -= DRAIN_TIMEOUT_NANOS;
             }
         }
-        completeFinished(carrier);
-        return isSettled(carrier);
+        completeReleasedWrites(carrier);
+        return isDrained(carrier);
     }
 
-    /** Ends the output, and runs the action once it has settled. */
-    void endThen(Carrier carrier, Runnable action) {
-        if (end(carrier) && !isSettling()) {
+    /** Ends the output, and runs the action once it has drained and any actions that were waiting earlier have run. */
+    void endOutputThen(Carrier carrier, Runnable action) {
+        if (endOutput(carrier) && !isDraining()) {
             action.run();
         } else {
-            whenSettled(carrier, action);
+            whenDrained(carrier, action);
         }
     }
 
-    private boolean isSettled(Carrier carrier) {
+    /** Tells whether a close can go on, because all taken bytes are released or because waiting longer is pointless. */
+    private boolean isDrained(Carrier carrier) {
         return !writes.isAttached()
                 || carrier.output().releasedBytes() >= writes.takenBytes()
                 || !carrier.output().releasesPromptly()
                 || carrier.failure() != null
-                || System.nanoTime() - settleDeadlineNanos >= 0;
+                || System.nanoTime() - drainDeadlineNanos >= 0;
     }
 
-    void whenSettled(Carrier carrier, Runnable action) {
-        afterSettling.add(action);
+    /**
+     * Queues an action for the end of the drain, and turns on periodic notifications so that the deadline is checked.
+     */
+    void whenDrained(Carrier carrier, Runnable action) {
+        drainActions.add(action);
         carrier.setNotifyPeriodically(true);
     }
 
-    boolean isSettling() {
-        return !afterSettling.isEmpty();
+    /** Tells whether a close or a half-close is waiting for the drain. */
+    boolean isDraining() {
+        return !drainActions.isEmpty();
     }
 
-    void runIfSettled(Carrier carrier) {
-        if (isSettling() && isSettled(carrier)) {
+    void finishDrainIfDone(Carrier carrier) {
+        if (isDraining() && isDrained(carrier)) {
             carrier.setNotifyPeriodically(false);
-            completeFinished(carrier);
-            stopSettling();
+            completeReleasedWrites(carrier);
+            runDrainActions();
         }
     }
 
-    void stopSettling() {
-        while (isSettling()) {
-            afterSettling.removeFirst().run();
+    /** Runs the actions that wait for the drain, whether or not it has finished. */
+    void runDrainActions() {
+        while (isDraining()) {
+            drainActions.removeFirst().run();
         }
     }
 
-    /** Netty is about to fail whatever is left. */
+    /** Drops all references to the flushed messages, because Netty is about to fail and release those that are left. */
     void detach() {
         ending = true;
         writes.detach();

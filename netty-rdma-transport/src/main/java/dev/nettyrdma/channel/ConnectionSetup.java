@@ -24,13 +24,21 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gets an {@code RdmaChannel} its carrier and its addresses. A client connects, a child accepts what its listener gave it,
- * and the twin of a relay takes over the connection of a channel that has moved.
+ * Gives an {@code RdmaChannel} its carrier and its addresses. There are three cases: a client connects, a child accepts
+ * the request or socket that its listener gave it, and the twin of a relay takes over the connection of a channel that
+ * has moved.
+ *
+ * <p>A child or a twin is prepared by the loop that creates it, before it is registered. From then on this belongs to
+ * the channel's loop, except that any thread may read the addresses and the provider.
  */
 final class ConnectionSetup {
     /** The channel that is being set up. */
     interface Owner extends CarrierOwner {
-        /** Puts the channel on a carrier. The offset is the number of bytes that another channel has written to it. */
+        /**
+         * Gives the channel its carrier.
+         *
+         * @param streamOffset how many bytes have been written to the carrier already, which is 0 except for a twin
+         */
         void attach(Carrier carrier, long streamOffset);
 
         /** Makes the channel active, now that the handshake is over. */
@@ -45,14 +53,20 @@ final class ConnectionSetup {
     private @Nullable PortReservation reservation;
     private @Nullable PendingConnect pendingConnect;
 
+    /** The client's request, if this channel is a child that is to accept one. */
     private volatile @Nullable ConnectRequest request;
+
+    /** The connection that a child has accepted, or that a twin is to take over. */
     private @Nullable StreamCarrier carrier;
 
     /** An accepted plain socket, until the channel is registered. */
     private volatile @Nullable EpollSocketChannel socket;
 
-    /** An accepted channel counts as registered only once it is connected, so that it starts out active as on TCP. */
-    private @Nullable ChannelPromise registration;
+    /**
+     * The promise of a child's registration, while its handshake is in progress. It is completed only afterwards, so
+     * that the child is active from the moment that it counts as registered, as on TCP.
+     */
+    private @Nullable ChannelPromise registrationPromise;
 
     ConnectionSetup(Channel channel, NettyUnsafe netty, Owner owner) {
         this.channel = channel;
@@ -68,7 +82,7 @@ final class ConnectionSetup {
     }
 
     /** Makes a new channel the child for a plain socket, which is registered together with it. */
-    void carryWhenRegistered(EpollSocketChannel socket) {
+    void adoptSocketWhenRegistered(EpollSocketChannel socket) {
         this.socket = socket;
         localAddress = socket.localAddress();
         remoteAddress = socket.remoteAddress();
@@ -91,6 +105,7 @@ final class ConnectionSetup {
         return remoteAddress;
     }
 
+    /** Returns the provider of a child that has no carrier yet, or null if this channel is not such a child. */
     @Nullable
     Provider provider() {
         if (request != null) {
@@ -99,12 +114,13 @@ final class ConnectionSetup {
         return socket != null ? SocketCarrier.PROVIDER : null;
     }
 
+    /** Tells whether a connect, or the handshake of an accept, has started and not finished. */
     boolean isInProgress() {
-        return pendingConnect != null || registration != null;
+        return pendingConnect != null || registrationPromise != null;
     }
 
+    /** Finishes the registration of a channel that has no carrier yet. A child or a twin gets its carrier here. */
     void onRegistered(TransportIoHandler handler, ChannelPromise promise) {
-
         if (request != null) {
             accept(request, handler, promise);
             return;
@@ -139,20 +155,24 @@ final class ConnectionSetup {
             carrier =
                     new StreamCarrier(sink, request.accept(handler.engine(), sink, sink.window()), channel.eventLoop());
         } catch (ConnectRequest.Withdrawn e) {
-            promise.setSuccess(); // A failure would be logged as a warning, and this is routine.
+            // A withdrawn request is routine, and a failed registration would be logged as a warning.
+            promise.setSuccess();
             ChannelTasks.closeQuietly(channel);
             return;
         } catch (IOException e) {
             promise.setFailure(e);
             return;
         }
-        registration = promise;
+        registrationPromise = promise;
         owner.attach(carrier, 0);
         carrier.configure();
     }
 
-    /** The listener has accepted for this channel, which starts out connected and as if deregistered. */
-    void adoptEarly(StreamCarrier accepted) {
+    /**
+     * Gives a new child the connection that the {@link Acceptor} has accepted early for it. The child starts out like a
+     * connected channel that has been deregistered, so its first registration resumes the carrier or sets up a relay.
+     */
+    void adoptEarlyConnection(StreamCarrier accepted) {
         accepted.suspend();
         owner.attach(accepted, 0);
         activate(accepted);
@@ -160,12 +180,13 @@ final class ConnectionSetup {
 
     /** Completes the registration of an accepted channel if its handshake is over, and tells whether it did. */
     boolean finishAccepting() {
-        ChannelPromise promise = registration;
-        if (promise == null || !requireNonNull(carrier).hasSettled()) {
+        ChannelPromise promise = registrationPromise;
+        if (promise == null || !requireNonNull(carrier).isHandshakeDone()) {
             return false;
         }
-        // A client that has gone meanwhile is a connection that was reset, as it would be on TCP.
-        registration = null;
+        registrationPromise = null;
+        // The channel becomes active even if the handshake failed. It then reports a reset, as a TCP connection does
+        // whose client went away before the accept.
         activate(carrier);
         promise.setSuccess();
         return true;
@@ -179,6 +200,7 @@ final class ConnectionSetup {
         owner.activate();
     }
 
+    /** Binds a client before it connects, by reserving the port. */
     void bind(InetSocketAddress address) throws IOException {
         if (localAddress != null || pendingConnect != null) {
             throw new AlreadyBoundException();
@@ -187,7 +209,11 @@ final class ConnectionSetup {
         localAddress = reservation.address();
     }
 
-    /** Starts a connect. Asking for the handler fails if the channel is not registered. */
+    /**
+     * Starts a connect, and reports any failure through the promise.
+     *
+     * @param registeredHandler returns the handler of the channel's loop, and throws if the channel is not registered
+     */
     void connect(
             Supplier<TransportIoHandler> registeredHandler,
             SocketAddress remote,
@@ -206,7 +232,8 @@ final class ConnectionSetup {
             if (local != null) {
                 bind(Addresses.resolved(local));
             }
-            // For port 0 the provider may as well choose: nobody has been told which port was reserved.
+            // If this call asked for port 0, the provider gets port 0 too and picks its own, because nobody has seen
+            // the reserved port. After an earlier bind, the reserved port must be used.
             InetSocketAddress source = local instanceof InetSocketAddress given ? given : localAddress;
             releasePort();
             started = new PendingConnect(
@@ -239,6 +266,7 @@ final class ConnectionSetup {
         }
     }
 
+    /** Releases whatever an unfinished setup holds, and fails a pending connect or registration. */
     void close() {
         releasePort();
         cancelConnect();
@@ -249,8 +277,8 @@ final class ConnectionSetup {
         if (request != null) {
             request.reject(Rejection.NOT_ACCEPTED);
         }
-        ChannelPromise promise = registration;
-        registration = null;
+        ChannelPromise promise = registrationPromise;
+        registrationPromise = null;
         if (promise != null) {
             promise.tryFailure(new ClosedChannelException());
         }

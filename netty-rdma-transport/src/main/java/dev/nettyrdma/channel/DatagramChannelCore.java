@@ -25,7 +25,7 @@ import java.nio.channels.ClosedChannelException;
 import java.nio.channels.NotYetConnectedException;
 import org.jspecify.annotations.Nullable;
 
-/** The machinery behind {@code RdmaDatagramChannel}: Netty's datagram contract over a {@link DatagramPort}. */
+/** The implementation of {@code RdmaDatagramChannel}: Netty's datagram contract over a {@link DatagramPort}. */
 public final class DatagramChannelCore extends ChannelCore implements DatagramPort.Owner {
     private final NettyUnsafe netty;
     private final RdmaDatagramChannelConfig config;
@@ -47,7 +47,7 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
         return config;
     }
 
-    /** Returns the port, or null before the channel is bound. Any thread may ask. */
+    /** Returns the port, or null before the channel is bound. Any thread may call this. */
     public @Nullable DatagramPort port() {
         return port;
     }
@@ -70,7 +70,10 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
         return super.isCompatible(loop) && (home == null || home == loop);
     }
 
-    /** Netty binds on the loop and expects the result at once, so a helper thread first does what could block there. */
+    /**
+     * Registers the channel once a helper thread has looked up the datagram devices. That lookup can block, and cannot
+     * be left to the bind, which Netty runs on the loop and expects to finish at once.
+     */
     @Override
     public void doRegister(ChannelPromise promise) {
         EventLoop loop = channel.eventLoop();
@@ -148,7 +151,7 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
     }
 
     public void doBeginRead() {
-        interest.request();
+        readInterest.request();
         DatagramPort current = port;
         if (current != null && current.hasInput()) {
             current.notifyLater();
@@ -160,17 +163,18 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
         RecvByteBufAllocator.Handle handle = netty.recvBufAllocHandle();
         handle.reset(config);
         for (DatagramPort.Datagram next = source.poll(); next != null; ) {
-            handle.lastBytesRead(Math.max(1, next.content().readableBytes())); // To the handle, none means the end.
+            // An empty datagram counts as one byte, because the handle stops the read loop after a read of none.
+            handle.lastBytesRead(Math.max(1, next.content().readableBytes()));
             handle.attemptedBytesRead(handle.lastBytesRead());
             handle.incMessagesRead(1);
-            interest.satisfy();
+            readInterest.onMessageRead();
             channel.pipeline().fireChannelRead(new DatagramPacket(next.content(), localAddress, next.sender()));
             next = isOpen() && handle.continueReading() ? source.poll() : null;
         }
         handle.readComplete();
         channel.pipeline().fireChannelReadComplete();
-        interest.endLoop(config.isAutoRead());
-        if (interest.isActive() && source.hasInput()) {
+        readInterest.onReadComplete(config.isAutoRead());
+        if (readInterest.isActive() && source.hasInput()) {
             source.notifyLater();
         }
     }
@@ -199,6 +203,7 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
         }
     }
 
+    /** Sends one message, or returns false if the port has no room for it yet. */
     private boolean send(Object message) throws IOException {
         AddressedEnvelope<?, ?> envelope = message instanceof AddressedEnvelope<?, ?> given ? given : null;
         SocketAddress recipient =
@@ -226,7 +231,7 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
         if (current == null || !channel.isRegistered()) {
             return;
         }
-        if (interest.isActive() && current.hasInput()) {
+        if (readInterest.isActive() && current.hasInput()) {
             readReady(current);
         }
         IOException failure = current.failure();
@@ -245,7 +250,9 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
         return port != null;
     }
 
-    /** The port stays taken while datagrams wait for their recipient to be resolved. */
+    /**
+     * Closes the port on its home loop. The port stays bound while datagrams wait for their recipient to be resolved.
+     */
     @Override
     void release(Runnable onReleased) {
         DatagramPort current = port;

@@ -9,12 +9,17 @@ import java.nio.ByteBuffer;
 import java.nio.channels.WritableByteChannel;
 import org.jspecify.annotations.Nullable;
 
-/** Has any {@link FileRegion} write into a frame, as it would into a non-blocking socket with that much room. */
+/**
+ * Copies the bytes of any {@link FileRegion} into a frame. A region can only transfer itself to a
+ * {@link WritableByteChannel}, so this acts as one that, like a non-blocking socket, accepts only as much as it has
+ * room for.
+ */
 final class FileRegionReader implements WritableByteChannel {
     private @Nullable ByteBuf frame;
     private int room;
     private boolean stalled;
 
+    /** Appends up to {@code maxLength} of the region's next bytes to the target. The region may yield none. */
     void read(FileRegion file, ByteBuf target, int maxLength) throws IOException {
         frame = target;
         room = maxLength;
@@ -26,8 +31,8 @@ final class FileRegionReader implements WritableByteChannel {
         }
     }
 
-    /** Tells whether a read has yielded nothing since the last call. */
-    boolean checkStalled() {
+    /** Tells whether a read has yielded no bytes since the last call of this method. */
+    boolean getAndClearStalled() {
         boolean result = stalled;
         stalled = false;
         return result;
@@ -50,6 +55,6 @@ final class FileRegionReader implements WritableByteChannel {
 
     @Override
     public void close() {
-        // The connection is not the region's to close.
+        // A region that closes its target must not close the connection.
     }
 }

@@ -12,15 +12,25 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The flushed messages of a channel, as a {@link Source}.
+ * Presents a channel's flushed messages to its carrier as a {@link Source} of bytes, and completes their promises. It
+ * belongs to the channel's loop.
  *
- * <p>Netty's outbound buffer gives access to its oldest message only, yet that one must stay there, with its promise,
- * while it is sent in place and later ones are taken. So this keeps a ring of its own: messages enter at {@code seen},
- * are taken at {@code taking}, and leave at {@code oldest} when Netty's entry is removed. Empty buffers, which is what
- * cancelled writes become, never enter.
+ * <p>Netty's outbound buffer has a cursor for its oldest message only. That message must stay there, with its promise,
+ * while it is sent in place, and meanwhile later ones must be taken. So this class keeps references to the flushed
+ * messages in a ring of its own, with three counters that only increase:
+ *
+ * <ul>
+ *   <li>from {@code oldest} up to {@code taking} are the messages that the carrier has taken whole. Each leaves the
+ *       ring when its bytes are released and Netty's entry is removed;
+ *   <li>from {@code taking} up to {@code seen} are those that it has yet to take, the first perhaps in part.
+ * </ul>
+ *
+ * <p>Empty buffers never enter the ring. That includes cancelled writes, which Netty replaces with empty buffers.
  */
 final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProcessor {
     private static final int INITIAL_CAPACITY = 8;
+
+    /** The capacity to which a larger ring shrinks when it becomes empty. */
     private static final int RETAINED_CAPACITY = 1024;
 
     private final FileRegionReader files = new FileRegionReader();
@@ -28,51 +38,65 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
     private @Nullable Object[] messages = new Object[INITIAL_CAPACITY];
 
     /** For each message that has been taken whole, the stream offset of its end. */
-    private long[] ends = new long[INITIAL_CAPACITY];
+    private long[] endOffsets = new long[INITIAL_CAPACITY];
 
     private int oldest;
     private int taking;
     private int seen;
+
+    /** During a walk over the outbound buffer, how many more of its messages are in the ring already. */
     private int toSkip;
-    private boolean flushed;
-    private int flushes;
+
+    private boolean mayHaveNewMessages;
+    private int flushCount;
 
     private long takenBytes;
-    private long oldestStart;
 
-    /** How much of the message being taken has been, if it is a buffer. */
+    /** The stream offset at which the oldest message in the ring starts. */
+    private long oldestStartOffset;
+
+    /** How many bytes of the message at {@code taking} have been taken, if it is a buffer. */
     private int offset;
 
-    /** The contiguous part of it that comes next; null for a file, and before {@link #hasData} has looked. */
+    /**
+     * The buffer that holds the next bytes of that message: the message itself, or a component if it is a composite. It
+     * is null for a file, and until {@link #hasData} has found it.
+     */
     private @Nullable ByteBuf piece;
 
     private int pieceIndex;
     private int pieceRemaining;
 
-    /** The offset is that of the first byte in the connection's stream. */
+    /**
+     * Creates a view of an outbound buffer.
+     *
+     * @param streamOffset the position in the connection's stream that the buffer's first byte will have
+     */
     FlushedWrites(ChannelOutboundBuffer outbound, long streamOffset) {
         this.outbound = outbound;
         takenBytes = streamOffset;
-        oldestStart = streamOffset;
-        flushed = true;
+        oldestStartOffset = streamOffset;
+        mayHaveNewMessages = true;
     }
 
-    /** There may be new messages. */
+    /** Records a flush, so that the outbound buffer is searched for new messages when they are next needed. */
     void onFlush() {
-        flushed = true;
-        flushes++;
+        mayHaveNewMessages = true;
+        flushCount++;
     }
 
-    /** Returns how often that has been said, so that a caller can tell whether a listener has flushed. */
-    int flushes() {
-        return flushes;
+    /** Returns the number of flushes so far, so that a caller can tell whether a listener has flushed. */
+    int flushCount() {
+        return flushCount;
     }
 
     boolean isAttached() {
         return outbound != null;
     }
 
-    /** Netty is about to fail and release the messages. */
+    /**
+     * Drops all references to the outbound buffer and its messages, because Netty is about to fail and release them.
+     */
     void detach() {
         outbound = null;
         piece = null;
@@ -85,8 +109,8 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
     }
 
     /** Returns what {@link #takenBytes} will be once every flushed message has been taken. */
-    long flushedBytes() {
-        lookForMore();
+    long flushedEndOffset() {
+        collectNewMessages();
         long bytes = takenBytes - offset;
         for (int i = taking; i != seen; i++) {
             Object message = messages[i & (messages.length - 1)];
@@ -97,20 +121,23 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
         return bytes;
     }
 
-    /** Returns how many messages a look for new ones has to step over. */
+    /** Returns how many messages have been taken whole but not completed. Each search for new ones walks over them. */
     int heldMessages() {
         return taking - oldest;
     }
 
-    /** Tells whether a file has yielded nothing, and clears that. No event will say when to ask it again. */
-    boolean checkFileStalled() {
-        return files.checkStalled();
+    /**
+     * Tells whether a file region has yielded no bytes since the last call of this method. The caller must then
+     * schedule a retry, because no event says when the region has more.
+     */
+    boolean getAndClearFileStalled() {
+        return files.getAndClearStalled();
     }
 
     @Override
     public boolean hasData() {
         while (piece == null) {
-            if (taking == seen && !lookForMore()) {
+            if (taking == seen && !collectNewMessages()) {
                 return false;
             }
             Object message = messages[taking & (messages.length - 1)];
@@ -125,17 +152,23 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
         return true;
     }
 
-    /** Accounts for bytes that have gone past the outbound buffer, while that was empty. */
+    /**
+     * Advances the stream offsets over bytes that bypassed the empty outbound buffer through the {@link WriteShortcut}.
+     */
     void onMerged(int length) {
         takenBytes += length;
-        oldestStart = takenBytes;
+        oldestStartOffset = takenBytes;
     }
 
-    private boolean lookForMore() {
-        if (!flushed || outbound == null) {
+    /**
+     * Adds the newly flushed messages to the ring. Returns false if there has been no flush since the last call, or if
+     * no message is left to take.
+     */
+    private boolean collectNewMessages() {
+        if (!mayHaveNewMessages || outbound == null) {
             return false;
         }
-        flushed = false;
+        mayHaveNewMessages = false;
         toSkip = seen - oldest;
         try {
             outbound.forEachFlushedMessage(this);
@@ -162,16 +195,19 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
 
     private void resize(int capacity) {
         @Nullable Object[] newMessages = new Object[capacity];
-        long[] newEnds = new long[capacity];
+        long[] newEndOffsets = new long[capacity];
         for (int i = oldest; i != seen; i++) {
             newMessages[i & (capacity - 1)] = messages[i & (messages.length - 1)];
-            newEnds[i & (capacity - 1)] = ends[i & (ends.length - 1)];
+            newEndOffsets[i & (capacity - 1)] = endOffsets[i & (endOffsets.length - 1)];
         }
         messages = newMessages;
-        ends = newEnds;
+        endOffsets = newEndOffsets;
     }
 
-    /** Looks through composites, whose large components can be sent in place. */
+    /**
+     * Finds the buffer that holds the message's next bytes. It descends into composites, so that their large components
+     * can be sent in place.
+     */
     private void findPiece(ByteBuf message) {
         ByteBuf buffer = message;
         int index = message.readerIndex() + offset;
@@ -191,7 +227,7 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
     }
 
     private void finishTaking() {
-        ends[taking++ & (ends.length - 1)] = takenBytes;
+        endOffsets[taking++ & (endOffsets.length - 1)] = takenBytes;
         offset = 0;
     }
 
@@ -256,13 +292,14 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
     }
 
     /**
-     * Reports progress and completes promises, up to this offset in the stream. Their listeners can write, flush and
-     * close, so this is consistent before each call into Netty and trusts nothing after it.
+     * Reports progress and completes the promises of the writes up to this offset in the stream. Their listeners can
+     * write, flush and close. So the ring is made consistent before each call into Netty, and all state is read again
+     * after it.
      */
     void complete(long releasedBytes) {
         for (ChannelOutboundBuffer buffer = outbound; buffer != null; buffer = outbound) {
             Object message = buffer.current();
-            if (message == null || releasedBytes < oldestStart) {
+            if (message == null || releasedBytes < oldestStartOffset) {
                 break;
             }
             int slot = oldest & (messages.length - 1);
@@ -273,14 +310,14 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
                 buffer.remove();
                 continue;
             }
-            boolean done = oldest != taking && ends[slot] <= releasedBytes;
+            boolean done = oldest != taking && endOffsets[slot] <= releasedBytes;
             long progress = message instanceof FileRegion file
                     ? file.transferred()
-                    : (done ? ends[slot] : releasedBytes) - oldestStart;
+                    : (done ? endOffsets[slot] : releasedBytes) - oldestStartOffset;
             if (progress > buffer.currentProgress()) {
                 buffer.progress(progress - buffer.currentProgress());
             } else if (done) {
-                oldestStart = ends[slot];
+                oldestStartOffset = endOffsets[slot];
                 messages[slot] = null;
                 oldest++;
                 buffer.remove();

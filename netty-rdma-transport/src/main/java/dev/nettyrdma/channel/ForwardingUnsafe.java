@@ -7,7 +7,10 @@ import io.netty.channel.RecvByteBufAllocator;
 import java.net.SocketAddress;
 import org.jspecify.annotations.Nullable;
 
-/** Passes all but the writes on to Netty's own {@link Channel.Unsafe}, whose methods for those are final. */
+/**
+ * A {@link Channel.Unsafe} that forwards everything except writing to the channel's {@code AbstractUnsafe}. Netty makes
+ * {@code write} and {@code flush} final there, so the {@link WriteShortcut} has to wrap that object to intercept them.
+ */
 @SuppressWarnings("deprecation") // RecvByteBufAllocator.Handle is still what every channel is given.
 abstract class ForwardingUnsafe implements Channel.Unsafe {
     final NettyUnsafe netty;

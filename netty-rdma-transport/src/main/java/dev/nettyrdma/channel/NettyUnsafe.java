@@ -6,7 +6,8 @@ import java.net.SocketAddress;
 
 /**
  * A channel's {@code AbstractUnsafe}, with the methods that a {@link ChannelCore} needs beyond {@link Channel.Unsafe}.
- * Netty makes that class protected, so only a class nested in the public channel can extend it and lend them out.
+ * Netty makes that class protected, so only a class nested in the public channel can extend it. That nested class
+ * implements this interface to give the core access.
  */
 public interface NettyUnsafe extends Channel.Unsafe {
     /** Runs Netty's own {@code flush0}, which passes the flushed messages to {@code doWrite} and handles its errors. */

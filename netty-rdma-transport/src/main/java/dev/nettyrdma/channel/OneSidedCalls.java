@@ -14,12 +14,15 @@ import java.io.IOException;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-/** Takes a channel's one-sided calls from any thread to its carrier, and reports every failure through their futures. */
+/**
+ * Passes a channel's one-sided operations (exposing a region, and RDMA reads and writes) from any thread to its carrier
+ * on the channel's loop. Every failure is reported through the operation's future.
+ */
 public final class OneSidedCalls {
     private OneSidedCalls() {}
 
     /**
-     * Gives the channel's peer the use of a region.
+     * Grants the channel's peer access to a region.
      *
      * @param wrap turns the key into the public type that the future is to hold
      */
@@ -44,22 +47,28 @@ public final class OneSidedCalls {
         whenConnected(core, carrier -> carrier.expose(region, promise), promise::tryFailure);
     }
 
-    /** A transfer that cannot be made fails its promise, as a write does. */
-    public static ChannelFuture start(SocketChannelCore core, Function<Promise<Void>, Transfer> maker) {
+    /**
+     * Starts a read or a write of the peer's memory. Invalid arguments fail the future and are not thrown, as with
+     * {@code Channel.write}.
+     *
+     * @param newTransfer makes the transfer that is to complete the given promise
+     */
+    public static ChannelFuture start(SocketChannelCore core, Function<Promise<Void>, Transfer> newTransfer) {
         ChannelPromise promise = core.channel.newPromise();
         promise.setUncancellable();
         try {
-            submit(core, maker.apply(promise));
+            submit(core, newTransfer.apply(promise));
         } catch (RuntimeException e) {
             promise.tryFailure(e);
         }
         return promise;
     }
 
+    /** Queues a transfer behind the bytes that the channel has flushed so far. */
     static void submit(SocketChannelCore core, Transfer transfer) {
         Call call = carrier -> {
             FlushedWrites flushed = core.flushedWrites();
-            carrier.submit(transfer, flushed, flushed.flushedBytes());
+            carrier.submit(transfer, flushed, flushed.flushedEndOffset());
         };
         whenConnected(core, call, transfer::fail);
     }
@@ -88,7 +97,10 @@ public final class OneSidedCalls {
         }
     }
 
-    /** A channel has one from the call that registers it, which is before it counts as registered. */
+    /**
+     * Tells whether the channel has been assigned an event loop. That happens in the call that registers it, and so
+     * before {@code isRegistered} becomes true.
+     */
     private static boolean hasLoop(Channel channel) {
         try {
             return channel.eventLoop() != null;

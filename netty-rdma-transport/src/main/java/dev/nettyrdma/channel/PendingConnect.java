@@ -19,8 +19,9 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One call of {@code connect} that has not finished. It adds Netty's side to a {@link FallbackConnector}: the promise, its
- * cancellation, and {@code CONNECT_TIMEOUT_MILLIS}.
+ * One call of {@code connect} that has not finished. A {@link FallbackConnector} tries the providers, and this class
+ * adds what Netty expects: the promise, its cancellation, and {@code CONNECT_TIMEOUT_MILLIS}. It belongs to the
+ * channel's loop.
  */
 final class PendingConnect implements FallbackConnector.Outcome {
     private final Channel channel;
@@ -32,7 +33,9 @@ final class PendingConnect implements FallbackConnector.Outcome {
     private final FallbackConnector connector;
     private @Nullable Future<?> timeout;
 
-    /** Prepares the connect. A failure goes to the promise, but on success that is left to the callback. */
+    /**
+     * Prepares the connect. This class fails the promise on an error; on success, {@code onConnected} must complete it.
+     */
     PendingConnect(
             Channel channel,
             NettyUnsafe netty,
@@ -53,7 +56,7 @@ final class PendingConnect implements FallbackConnector.Outcome {
                 handler.engine().counters(),
                 remote,
                 local,
-                carrier -> succeeded.accept(() -> use(carrier)),
+                carrier -> succeeded.accept(() -> succeed(carrier)),
                 failed);
         connector = new FallbackConnector(
                 handler.engine(),
@@ -84,7 +87,7 @@ final class PendingConnect implements FallbackConnector.Outcome {
         }
     }
 
-    /** The channel has been closed, or has left its loop. */
+    /** Abandons the connect and fails its promise, because the channel has been closed or deregistered. */
     void cancel() {
         stop();
         promise.tryFailure(new ClosedChannelException());
@@ -99,10 +102,10 @@ final class PendingConnect implements FallbackConnector.Outcome {
 
     @Override
     public void onConnected(Connection connection) {
-        use(new StreamCarrier(sink, connection, channel.eventLoop()));
+        succeed(new StreamCarrier(sink, connection, channel.eventLoop()));
     }
 
-    private void use(Carrier carrier) {
+    private void succeed(Carrier carrier) {
         stop();
         onConnected.accept(carrier);
     }

@@ -8,8 +8,9 @@ import java.net.StandardSocketOptions;
 import java.nio.channels.SocketChannel;
 
 /**
- * The address of a client that binds before it connects. No provider is chosen by then, so a plain socket stands in: it
- * finds the errors, picks the port, and keeps it until the connect.
+ * Holds the local port of a client that binds before it connects. No provider has been chosen at that point, so a plain
+ * TCP socket is bound instead. It reports bind errors, picks a port if 0 was given, and keeps the port until the
+ * connect starts.
  */
 final class PortReservation implements AutoCloseable {
     private final SocketChannel socket;

@@ -6,7 +6,9 @@ import io.netty.channel.IoRegistration;
 
 /** What a channel registers with its loop, so that the {@link TransportIoHandler} can close it when the loop ends. */
 interface RdmaIoHandle extends IoHandle {
-    /** Is never called, because the engine reports events to a channel's connection, listener or port directly. */
+    /**
+     * Does nothing and is never called, because the engine reports events directly to a connection, listener or port.
+     */
     @Override
     default void handle(IoRegistration registration, IoEvent event) {}
 
@@ -14,11 +16,14 @@ interface RdmaIoHandle extends IoHandle {
     @Override
     void close();
 
-    /** Tells whether a close has begun, but needs more turns of the loop before the pipeline learns of it. */
+    /** Tells whether a close or a half-close has begun, but is still waiting for sends in flight. */
     default boolean isClosePending() {
         return false;
     }
 
-    /** Moves a pending close on. A loop that is shutting down calls this, since it runs no tasks meanwhile. */
+    /**
+     * Checks whether a pending close can finish, and finishes it if so. A loop that is shutting down calls this
+     * repeatedly, because it runs no tasks or timers while it waits for its channels.
+     */
     default void continueClose() {}
 }

@@ -4,40 +4,51 @@ import dev.nettyrdma.loop.LoopTasks;
 import io.netty.channel.Channel;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 
-/** Whether a channel's pipeline wants messages: what epoll keeps as {@code EPOLLIN} and {@code readPending}. */
+/**
+ * Tracks whether a channel's pipeline wants messages, following {@code read()} and auto-read as Netty's epoll channels
+ * do. It belongs to the channel's loop, except for {@link #clear}.
+ */
 final class ReadInterest {
     private static final AtomicIntegerFieldUpdater<ReadInterest> REQUESTS =
             AtomicIntegerFieldUpdater.newUpdater(ReadInterest.class, "requests");
 
+    /** Counts the calls of {@code read()}, so that a {@link #clear} from another thread can detect a later one. */
     private volatile int requests;
+
+    /** Whether messages are to be delivered. This corresponds to epoll's {@code EPOLLIN} flag. */
     private boolean active;
-    private boolean pending;
+
+    /** Whether a {@code read()} has not been answered with a message yet. */
+    private boolean readPending;
 
     boolean isActive() {
         return active;
     }
 
-    /** The pipeline has called {@code read()}. */
+    /** Records that the pipeline has called {@code read()}. */
     void request() {
         active = true;
-        pending = true;
+        readPending = true;
         REQUESTS.lazySet(this, requests + 1);
     }
 
-    /** A message is about to be fired. */
-    void satisfy() {
-        pending = false;
+    /**
+     * Marks the pending read as answered. Call this before firing the message, since a handler may call {@code read()}.
+     */
+    void onMessageRead() {
+        readPending = false;
     }
 
-    void endLoop(boolean autoRead) {
-        active = pending || (active && autoRead);
+    /** Ends a read loop. Reading goes on if a {@code read()} is pending, or if auto-read is on and was not cleared. */
+    void onReadComplete(boolean autoRead) {
+        active = readPending || (active && autoRead);
     }
 
-    /** Auto-read has been turned off, on any thread. */
+    /** Stops reading, because auto-read has been turned off. Any thread may call this. */
     void clear(Channel channel) {
         if (!channel.isRegistered() || channel.eventLoop().inEventLoop()) {
             active = false;
-            pending = false;
+            readPending = false;
             return;
         }
         int before = requests;

@@ -6,7 +6,7 @@ import dev.nettyrdma.rma.Transfer;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.util.concurrent.Promise;
 
-/** Presents a second channel to a {@link RelayCarrier} as its twin. */
+/** Adapts the core of a twin channel to the interface that a {@link RelayCarrier} needs. */
 record RelayTwin(SocketChannelCore core) implements RelayCarrier.Twin {
     @Override
     public SocketChannel channel() {

@@ -17,7 +17,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** The machinery behind {@code RdmaServerChannel}: it binds an {@link Acceptor}, and fires its children down the pipeline. */
+/**
+ * The implementation of {@code RdmaServerChannel}. It creates an {@link Acceptor} when it is bound, and fires the
+ * children from that down the pipeline.
+ */
 public final class ServerChannelCore extends ChannelCore implements Acceptor.Server {
     private final RdmaServerChannelConfig config;
     private final Supplier<SocketChannelCore> children;
@@ -77,20 +80,20 @@ public final class ServerChannelCore extends ChannelCore implements Acceptor.Ser
             throw new AlreadyBoundException();
         }
         acceptor = new Acceptor(channel, config, this, handler(), Addresses.resolved(address));
-        if (interest.isActive()) {
+        if (readInterest.isActive()) {
             doBeginRead(); // The pipeline asked to read before the bind.
         }
     }
 
     public void doBeginRead() {
-        interest.request();
+        readInterest.request();
         Acceptor current = acceptor;
         if (current != null) {
-            current.request();
+            current.requestChild();
         }
     }
 
-    /** As with a socket, a child starts with its listener's {@code SO_RCVBUF}. */
+    /** Makes a child, which inherits its listener's {@code SO_RCVBUF} as an accepted socket does. */
     @Override
     public SocketChannelCore newChild() {
         SocketChannelCore child = children.get();
@@ -112,19 +115,19 @@ public final class ServerChannelCore extends ChannelCore implements Acceptor.Ser
                 break;
             }
             handle.incMessagesRead(1);
-            interest.satisfy();
+            readInterest.onMessageRead();
             channel.pipeline().fireChannelRead(child.channel);
         } while (isOpen() && handle.continueReading());
         handle.readComplete();
         channel.pipeline().fireChannelReadComplete();
-        interest.endLoop(config.isAutoRead());
+        readInterest.onReadComplete(config.isAutoRead());
         if (isReading()) {
-            source.request();
+            source.requestChild();
         }
     }
 
     private boolean isReading() {
-        return isOpen() && channel.isRegistered() && interest.isActive();
+        return isOpen() && channel.isRegistered() && readInterest.isActive();
     }
 
     @Override
@@ -132,7 +135,10 @@ public final class ServerChannelCore extends ChannelCore implements Acceptor.Ser
         return acceptor != null;
     }
 
-    /** The port stays taken until the children that have been fired have reached their loops. */
+    /**
+     * Closes the listener. The port stays bound until each child that has been fired has accepted or rejected its
+     * request, which it does on its own loop.
+     */
     @Override
     void release(Runnable onReleased) {
         Acceptor current = acceptor;

@@ -25,42 +25,46 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The machinery behind {@code RdmaChannel}. {@link ConnectionSetup} gets it a {@link Carrier}. From then on {@link
- * ChannelReader} and {@link ChannelWriter} move the bytes between that and the pipeline, and this class orders their work.
+ * The implementation of {@code RdmaChannel}. {@link ConnectionSetup} gives it a {@link Carrier}. From then on
+ * {@link ChannelReader} and {@link ChannelWriter} move the bytes between the carrier and the pipeline, and this class
+ * decides when each of them runs. The volatile fields can be read by any thread, and the rest belongs to the channel's
+ * loop.
  */
 public final class SocketChannelCore extends ChannelCore
         implements CarrierOwner, ConnectionSetup.Owner, WriteShortcut.Target {
     private final NettyUnsafe netty;
-    private final Supplier<SocketChannelCore> twins;
+    private final Supplier<SocketChannelCore> twinFactory;
     private final RdmaChannelConfig config;
     private final ConnectionSetup setup;
     private final ChannelReader reader;
     private final WriteShortcut shortcut;
+
+    /** A method reference that is kept so that notifications do not allocate one. */
     private final Runnable writeFlushed;
 
     private volatile boolean active;
     private volatile boolean outputShutdown;
     private volatile @Nullable Carrier carrier;
 
-    /** Exists from the time the channel has a carrier until it is closed. */
+    /** The outbound half. It is null until the channel has a carrier, and again after the close. */
     private @Nullable ChannelWriter writer;
 
     /**
      * Makes the core of a channel. This runs inside Netty's constructor, when the channel has no pipeline yet.
      *
-     * @param twins makes another channel, for the case that this one moves to another loop; see {@link RelayCarrier}
+     * @param twinFactory makes the twin that is needed if this channel moves to another loop; see {@link RelayCarrier}
      */
     public SocketChannelCore(
             SocketChannel channel,
             NettyUnsafe netty,
             ByteBufAllocator registeredAllocator,
-            Supplier<SocketChannelCore> twins) {
+            Supplier<SocketChannelCore> twinFactory) {
         super(channel);
         this.netty = netty;
-        this.twins = twins;
+        this.twinFactory = twinFactory;
         config = new RdmaChannelConfig(channel, this, registeredAllocator);
         setup = new ConnectionSetup(channel, netty, this);
-        reader = new ChannelReader(channel, config, interest);
+        reader = new ChannelReader(channel, config, readInterest);
         shortcut = new WriteShortcut(channel, netty, this);
         writeFlushed = netty::writeFlushed;
     }
@@ -80,7 +84,7 @@ public final class SocketChannelCore extends ChannelCore
         return shortcut;
     }
 
-    /** Returns the provider that carries the channel, or null before that is known. Any thread may ask. */
+    /** Returns the provider that carries the channel, or null before that is known. Any thread may call this. */
     public @Nullable Provider provider() {
         Carrier current = carrier;
         return current != null ? current.provider() : setup.provider();
@@ -108,7 +112,7 @@ public final class SocketChannelCore extends ChannelCore
 
     @Override
     public boolean isReading() {
-        return interest.isActive();
+        return readInterest.isActive();
     }
 
     ConnectionSetup setup() {
@@ -142,7 +146,7 @@ public final class SocketChannelCore extends ChannelCore
             setup.onRegistered(handler, promise);
             return;
         }
-        Carrier resumed = resumeOnOwnLoop(old);
+        Carrier resumed = resumeOrRelay(old);
         resumed.configure();
         resumed.setNotifyPeriodically(isClosePending());
         resumed.notifyLater();
@@ -150,9 +154,9 @@ public final class SocketChannelCore extends ChannelCore
     }
 
     /** Resumes a carrier, or replaces it with a relay if its connection belongs to another loop. */
-    private Carrier resumeOnOwnLoop(Carrier old) {
+    private Carrier resumeOrRelay(Carrier old) {
         if (old instanceof StreamCarrier connection && connection.home() != eventLoop()) {
-            SocketChannelCore twin = twins.get();
+            SocketChannelCore twin = twinFactory.get();
             twin.setup.takeOverWhenRegistered(connection, setup);
             Carrier relay = RelayCarrier.start(
                     this,
@@ -166,18 +170,23 @@ public final class SocketChannelCore extends ChannelCore
         return old;
     }
 
+    /** Returns the carrier as {@link #carrierIfAny} does, for a channel that is known to have one. */
     Carrier carrier() {
         return requireNonNull(carrierIfAny());
     }
 
-    /** Netty runs a moving channel's operations on the new loop even before it is registered there, so this checks. */
+    /**
+     * Returns the carrier for use on the channel's current loop, or null if there is none yet. When a channel moves,
+     * Netty runs its operations on the new loop even before the registration there has finished. They must not touch a
+     * connection of the old loop, so in that case the relay is set up here.
+     */
     private @Nullable Carrier carrierIfAny() {
         Carrier current = carrier;
         boolean hasMoved = !channel.isRegistered()
                 && current instanceof StreamCarrier connection
-                && connection.isOutOfReach()
+                && connection.isSuspendedOffHomeLoop()
                 && eventLoop().inEventLoop();
-        return hasMoved ? resumeOnOwnLoop(requireNonNull(current)) : current;
+        return hasMoved ? resumeOrRelay(requireNonNull(current)) : current;
     }
 
     @Override
@@ -186,9 +195,8 @@ public final class SocketChannelCore extends ChannelCore
         super.doDeregister();
         setup.cancelConnect(); // A connect cannot follow its channel to another loop.
         Carrier current = carrier;
-        if (current != null
-                && writer != null
-                && isOpen()) { // A close that is waiting for sends still needs its carrier.
+        // A closing channel is not suspended, because it needs notifications to finish waiting for its sends.
+        if (current != null && writer != null && isOpen()) {
             current.suspend();
         }
     }
@@ -205,6 +213,10 @@ public final class SocketChannelCore extends ChannelCore
         }
     }
 
+    /**
+     * Does all the work that the carrier may have made possible: finishes an accept, completes writes, reads, writes
+     * more, and finishes a pending close.
+     */
     @Override
     public void onCarrierChange() {
         shortcut.spillToOutboundBuffer();
@@ -214,20 +226,20 @@ public final class SocketChannelCore extends ChannelCore
             return;
         }
         if (channel.isRegistered() && isActive()) {
-            // As on TCP, a request's promise completes before its answer is read, and input comes before a write's
-            // error.
-            output.completeFinished(current);
+            // The order matches TCP: a request's promise completes before its response is read, and input that has
+            // arrived is delivered before a write can fail and close the channel.
+            output.completeReleasedWrites(current);
             if (isOpen()) {
                 reader.readReady(current);
             }
-            output.flushInTurn(writeFlushed);
+            output.flushWithoutDeferring(writeFlushed);
         }
-        output.runIfSettled(current);
+        output.finishDrainIfDone(current);
     }
 
     public void doBeginRead() {
         Carrier current = carrierIfAny();
-        interest.request();
+        readInterest.request();
         if (current != null) {
             reader.beginRead(current);
         }
@@ -235,9 +247,10 @@ public final class SocketChannelCore extends ChannelCore
 
     public Object filterOutboundMessage(Object message) throws IOException {
         if (writer != null && writer.isEnding()) {
-            throw new ClosedChannelException(); // Netty says the same once the half-close has finished.
+            // The output is ending. Netty fails a write with the same exception once the half-close has finished.
+            throw new ClosedChannelException();
         }
-        return ChannelWriter.admit(message, config.registeredAllocator());
+        return ChannelWriter.filterMessage(message, config.registeredAllocator());
     }
 
     /** Takes the place of Netty's {@code flush0}, and decides whether the flushed messages are written now. */
@@ -245,7 +258,8 @@ public final class SocketChannelCore extends ChannelCore
         if (writer != null) {
             writer.onFlush();
         }
-        // As with epoll, what is flushed during the handshake waits for its end.
+        // As with epoll, messages flushed during the handshake wait until it is over. A flush from the listener of a
+        // merged write is left to the shortcut, which writes once that listener has returned.
         if ((active || !setup.isInProgress()) && !shortcut.isCompleting()) {
             netty.writeFlushed();
         }
@@ -286,7 +300,7 @@ public final class SocketChannelCore extends ChannelCore
     public ChannelFuture shutdownOutput(ChannelPromise promise) {
         return whenActive(promise, () -> {
             shortcut.spillToOutboundBuffer();
-            requireNonNull(writer).endThen(carrier(), () -> netty.shutdownOutput(promise));
+            requireNonNull(writer).endOutputThen(carrier(), () -> netty.shutdownOutput(promise));
         });
     }
 
@@ -322,8 +336,8 @@ public final class SocketChannelCore extends ChannelCore
     }
 
     /**
-     * Hands the carrier the last bytes. Netty's close releases the unfinished writes' buffers, so it has to wait while the
-     * device is reading any in place.
+     * Passes the carrier the last bytes before a close. Netty's close releases the buffers of unfinished writes, so it
+     * has to wait while a send in place is reading any of them.
      *
      * @return null if the close may go on at once, or else an executor that runs the rest of it when that is safe
      */
@@ -334,16 +348,16 @@ public final class SocketChannelCore extends ChannelCore
             return null;
         }
         markClosed();
-        if (output.end(current) || !channel.isRegistered()) {
+        if (output.endOutput(current) || !channel.isRegistered()) {
             return null;
         }
         current.input().shutdown();
-        return finish -> output.whenSettled(current, finish);
+        return finish -> output.whenDrained(current, finish);
     }
 
     @Override
     public boolean isClosePending() {
-        return writer != null && writer.isSettling();
+        return writer != null && writer.isDraining();
     }
 
     @Override
@@ -369,7 +383,7 @@ public final class SocketChannelCore extends ChannelCore
             writer = null;
             output.detach();
             current.close(onReleased);
-            output.stopSettling(); // A half-close that was waiting now fails.
+            output.runDrainActions(); // A half-close that was waiting now fails.
         }
         shortcut.spillToOutboundBuffer();
     }

@@ -24,10 +24,12 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Does the work of {@code RdmaIoHandler} for one event loop. It keeps the registrations of our channels, passes those of
- * epoll channels on, and closes everything in the right order when the loop ends.
+ * Implements {@code RdmaIoHandler} for one event loop. It keeps the registrations of our channels, passes those of
+ * epoll channels on to Netty's epoll handler, and closes everything in the right order when the loop shuts down. Apart
+ * from {@link #wakeup}, {@link #isCompatible} and {@link #providersFor}, it is used on that loop only.
  */
 public final class TransportIoHandler implements IoHandler {
+    /** How long each stage of the shutdown waits for channels or connections to finish closing. */
     private static final long SHUTDOWN_DRAIN_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     private final ThreadAwareExecutor executor;
@@ -38,7 +40,8 @@ public final class TransportIoHandler implements IoHandler {
     private final Set<Registration> registrations = new LinkedHashSet<>();
 
     /**
-     * Makes the handler of one loop. Netty calls this before that loop is fully constructed, so the executor is only kept.
+     * Makes the handler of one loop. Netty calls this before that loop is fully constructed, so the executor must not
+     * be used yet.
      *
      * @param providers the providers of the channels that do not choose their own
      * @param spinNanos the longest that the loop polls for the next message before it sleeps
@@ -89,7 +92,8 @@ public final class TransportIoHandler implements IoHandler {
     public void prepareToDestroy() {
         driver.beginShutdown();
         List.copyOf(registrations).forEach(registration -> registration.handle.close());
-        // channelInactive is fired by a task, and once this returns the loop may take no more.
+        // Finish the pending closes now. Netty fires channelInactive from a task, and the loop may reject tasks once
+        // this method has returned.
         drainWhile(() -> registrations.stream().anyMatch(registration -> registration.handle.isClosePending()));
         epoll.prepareToDestroy();
     }
@@ -97,7 +101,8 @@ public final class TransportIoHandler implements IoHandler {
     @Override
     public void destroy() {
         try {
-            prepareToDestroy(); // Netty skips it if the shutdown came while it ran tasks.
+            // Netty skips prepareToDestroy if the shutdown began while the loop was running tasks.
+            prepareToDestroy();
             engine.shutDown(System.nanoTime() + SHUTDOWN_DRAIN_NANOS);
             drainWhile(engine::hasParticipants);
             engine.close();
@@ -106,6 +111,7 @@ public final class TransportIoHandler implements IoHandler {
         }
     }
 
+    /** Runs turns of the engine until the condition is false or the shutdown's time limit has passed. */
     private void drainWhile(BooleanSupplier unfinished) {
         long startNanos = System.nanoTime();
         while (unfinished.getAsBoolean() && System.nanoTime() - startNanos < SHUTDOWN_DRAIN_NANOS) {
@@ -123,6 +129,10 @@ public final class TransportIoHandler implements IoHandler {
         return options.providersOr(providers);
     }
 
+    /**
+     * Gives the engine what it needs from the event loop. It is also a handle, so that {@link #setInUse} can register
+     * it.
+     */
     private final class Host implements Engine.Host, RdmaIoHandle {
         private @Nullable Future<IoRegistration> keepAlive;
 
@@ -131,7 +141,10 @@ public final class TransportIoHandler implements IoHandler {
             return epoll.watch(fileDescriptor, onReadable);
         }
 
-        /** An auto-scaling group suspends a loop that has no registration, even while its connections drain. */
+        /**
+         * Holds a registration with the loop for as long as the engine is in use. An auto-scaling group suspends a loop
+         * that has no registration, and would do so while connections of closed channels still have bytes to deliver.
+         */
         @Override
         public void setInUse(boolean inUse) {
             if (inUse && executor instanceof IoEventLoop loop) {
@@ -147,6 +160,9 @@ public final class TransportIoHandler implements IoHandler {
         }
     }
 
+    /**
+     * The registration of one of our handles. Its attachment is this handler, which is how a channel finds the engine.
+     */
     private final class Registration implements IoRegistration {
         private final RdmaIoHandle handle;
         private final AtomicBoolean valid = new AtomicBoolean(true);
@@ -171,7 +187,9 @@ public final class TransportIoHandler implements IoHandler {
             return valid.get();
         }
 
-        /** Our channels cancel on their loop only. */
+        /**
+         * Ends the registration. Our channels call this on their loop only, so the set of registrations needs no lock.
+         */
         @Override
         public boolean cancel() {
             if (!valid.getAndSet(false)) {

@@ -13,17 +13,20 @@ import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes a write and its flush straight into a frame that is about to leave. In a run of small ones, passing each through
- * Netty's outbound buffer would be a third of the cost.
+ * A fast path that copies a small write straight into the carrier's open frame, bypassing Netty's outbound buffer. In a
+ * run of small flushed writes, passing each through that buffer would be a third of the cost. This is the
+ * {@code Unsafe} that the pipeline calls, and it belongs to the channel's loop.
  *
- * <p>The write is held here until its flush. Whatever else comes first puts it into the outbound buffer after all, and
- * something always does: the open frame leaves when the turn ends, and the channel is told when it has.
+ * <p>The shortcut is enabled by a flush that leaves a frame open and the outbound buffer empty. The next write is then
+ * held here until its own flush. If anything else happens first, such as a second write or a close, the held write is
+ * <em>spilled</em> into the outbound buffer and takes the normal path. A write that is never flushed is spilled too:
+ * the open frame is sent when the turn ends, and the channel spills when it is notified of that.
  */
 final class WriteShortcut extends ForwardingUnsafe {
-    private static final long CLOSED = -1;
+    private static final long DISABLED = -1;
 
-    /** More than Netty counts for an entry of the outbound buffer. */
-    private static final int ENTRY_BYTES = 256;
+    /** An upper bound on what Netty adds to the pending bytes for each entry of the outbound buffer. */
+    private static final int ENTRY_OVERHEAD_BYTES = 256;
 
     /** What the shortcut needs of its channel's output. */
     interface Target {
@@ -37,15 +40,28 @@ final class WriteShortcut extends ForwardingUnsafe {
     private final Channel channel;
     private final Target target;
 
-    /** The largest write that would not change the writability. It is open only while the outbound buffer holds nothing. */
-    private long limit = CLOSED;
+    /**
+     * The largest write that may take the shortcut, which is one that could not have made the channel unwritable. It is
+     * {@link #DISABLED} unless the outbound buffer is empty.
+     */
+    private long maxBytes = DISABLED;
 
-    /** Messages on their way to the outbound buffer, each followed by its promise. */
-    private final ArrayDeque<Object> passing = new ArrayDeque<>(4);
+    /**
+     * The messages that are about to enter the outbound buffer, each followed by its promise. Adding one there can run
+     * a handler that writes again, and this queue keeps those writes in order.
+     */
+    private final ArrayDeque<Object> spillQueue = new ArrayDeque<>(4);
 
+    /** The write that waits for its flush, if there is one. */
     private @Nullable ByteBuf held;
+
     private @Nullable ChannelPromise heldPromise;
+
+    /**
+     * Whether a message has entered the outbound buffer since the last flush began. The shortcut must not overtake it.
+     */
     private boolean hasUnflushed;
+
     private boolean completing;
 
     WriteShortcut(Channel channel, NettyUnsafe netty, Target target) {
@@ -59,14 +75,14 @@ final class WriteShortcut extends ForwardingUnsafe {
         if (held == null
                 && !completing
                 && message instanceof ByteBuf buffer
-                && buffer.readableBytes() <= limit
+                && buffer.readableBytes() <= maxBytes
                 && buffer.isDirect()
                 && !(promise instanceof ChannelProgressivePromise)) {
             held = buffer;
             heldPromise = promise;
         } else {
-            closeShortcut();
-            pass(message, promise);
+            disableShortcut();
+            queueForSpill(message, promise);
             spillToOutboundBuffer();
         }
     }
@@ -75,21 +91,25 @@ final class WriteShortcut extends ForwardingUnsafe {
     public void flush() {
         ByteBuf buffer = held;
         if (buffer != null && requireNonNull(heldPromise).setUncancellable() && merge(buffer)) {
-            complete(letGo());
+            complete(clearHeld());
             return;
         }
         spillToOutboundBuffer();
         hasUnflushed = false;
         netty.flush();
-        limit = target.isMerging() && !hasUnflushed ? findLimit() : CLOSED;
+        maxBytes = target.isMerging() && !hasUnflushed ? computeMaxBytes() : DISABLED;
     }
 
-    private long findLimit() {
+    /**
+     * Returns the value for {@link #maxBytes}. A custom size estimator disables the shortcut, because the effect of a
+     * write on the writability is then unknown.
+     */
+    private long computeMaxBytes() {
         ChannelOutboundBuffer outbound = netty.outboundBuffer();
         boolean open = outbound != null
                 && outbound.isEmpty()
                 && channel.config().getMessageSizeEstimator() == DefaultMessageSizeEstimator.DEFAULT;
-        return open ? outbound.bytesBeforeUnwritable() - ENTRY_BYTES : CLOSED;
+        return open ? outbound.bytesBeforeUnwritable() - ENTRY_OVERHEAD_BYTES : DISABLED;
     }
 
     private boolean merge(ByteBuf buffer) {
@@ -98,12 +118,14 @@ final class WriteShortcut extends ForwardingUnsafe {
                 return false;
             }
         } catch (RuntimeException e) {
-            return false; // A buffer that was released too early. The usual way reports that.
+            // The buffer was released too early. The normal path reports that through the promise.
+            return false;
         }
         ReferenceCountUtil.safeRelease(buffer);
         return true;
     }
 
+    /** Completes the promise of a merged write, and then writes whatever its listeners have flushed. */
     private void complete(ChannelPromise promise) {
         completing = true;
         try {
@@ -117,41 +139,48 @@ final class WriteShortcut extends ForwardingUnsafe {
         }
     }
 
-    /** Tells whether a write's listener is running. As in Netty, what it flushes waits until it has returned. */
+    /**
+     * Tells whether the listeners of a merged write are running. As in Netty's own flush, what they flush is written
+     * only after they have returned.
+     */
     boolean isCompleting() {
         return completing;
     }
 
-    /** Puts a held write into the outbound buffer, where the next go too. */
+    /** Moves a held write into the outbound buffer, and disables the shortcut until a flush enables it again. */
     void spillToOutboundBuffer() {
-        // Queueing can tell a handler of the writability, and that can flush and write.
-        for (closeShortcut(); !passing.isEmpty(); closeShortcut()) {
+        // Adding a message can fire channelWritabilityChanged. A handler can then flush, which enables the shortcut,
+        // and write, so it is disabled again after each message.
+        for (disableShortcut(); !spillQueue.isEmpty(); disableShortcut()) {
             hasUnflushed = true;
-            netty.write(passing.remove(), (ChannelPromise) passing.remove());
+            netty.write(spillQueue.remove(), (ChannelPromise) spillQueue.remove());
         }
     }
 
-    private void closeShortcut() {
-        limit = CLOSED;
+    private void disableShortcut() {
+        maxBytes = DISABLED;
         ByteBuf buffer = held;
         if (buffer != null) {
-            pass(buffer, letGo());
+            queueForSpill(buffer, clearHeld());
         }
     }
 
-    private void pass(Object message, ChannelPromise promise) {
-        passing.add(message);
-        passing.add(promise);
+    private void queueForSpill(Object message, ChannelPromise promise) {
+        spillQueue.add(message);
+        spillQueue.add(promise);
     }
 
-    private ChannelPromise letGo() {
+    private ChannelPromise clearHeld() {
         ChannelPromise promise = requireNonNull(heldPromise);
         held = null;
         heldPromise = null;
         return promise;
     }
 
-    /** Any thread may ask, since this is how a channel tells whether it is writable. */
+    /**
+     * Returns Netty's outbound buffer. On the channel's loop, a held write is spilled first so that the caller sees it.
+     * Other threads call this too, since {@code Channel.isWritable} does, and they must leave the held write alone.
+     */
     @Override
     public @Nullable ChannelOutboundBuffer outboundBuffer() {
         if (held != null && channel.eventLoop().inEventLoop()) {

@@ -52,6 +52,7 @@ class WriteShortcutTest {
         return Pattern.bytes(client.alloc(), offset - length, length);
     }
 
+    /** Runs an action on the client's loop right after a run of small flushes, which enables the shortcut. */
     private <T> T afterARun(Callable<T> action) throws InterruptedException {
         return Await.success(client.eventLoop().submit(() -> {
                     for (int i = 0; i < RUN; i++) {
