@@ -307,7 +307,7 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
         }
 
         @Override
-        public Throwable annotate(Throwable cause, SocketAddress remote) {
+        public Throwable annotateConnectFailure(Throwable cause, SocketAddress remote) {
             return annotateConnectException(cause, remote);
         }
     }

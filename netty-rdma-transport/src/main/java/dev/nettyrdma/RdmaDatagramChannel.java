@@ -171,7 +171,7 @@ public final class RdmaDatagramChannel extends AbstractChannel implements Unicas
         }
 
         @Override
-        public Throwable annotate(Throwable cause, SocketAddress remote) {
+        public Throwable annotateConnectFailure(Throwable cause, SocketAddress remote) {
             return annotateConnectException(cause, remote);
         }
     }

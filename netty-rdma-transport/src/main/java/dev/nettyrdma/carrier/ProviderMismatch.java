@@ -65,7 +65,8 @@ final class ProviderMismatch {
             return size > HEADER_SIZE
                     && size <= MAX_REQUEST_SIZE
                     && first.getShort(first.readerIndex() + 2) == size - HEADER_SIZE
-                    && Hello.isOurs(ByteBufUtil.getBytes(first, first.readerIndex() + HEADER_SIZE, size - HEADER_SIZE));
+                    && Hello.hasMagic(
+                            ByteBufUtil.getBytes(first, first.readerIndex() + HEADER_SIZE, size - HEADER_SIZE));
         }
     }
 

@@ -79,7 +79,7 @@ public final class SocketCarrier extends HiddenChannelCarrier {
                 onConnected.accept(carrier);
             } else {
                 socket.close();
-                onFailed.accept(done.cause() instanceof IOException cause ? cause : new IOException(done.cause()));
+                onFailed.accept(HiddenChannel.asIoException(done.cause()));
             }
         };
         owner.eventLoop().register(socket).addListener((ChannelFuture registered) -> {

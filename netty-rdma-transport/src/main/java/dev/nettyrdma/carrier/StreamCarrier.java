@@ -50,7 +50,7 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
         stream = connection.stream();
         input = new StreamInput(connection);
         output = new StreamOutput(connection, sink);
-        connection.observe(this::onChange);
+        connection.setObserver(this::onChange);
     }
 
     private void onChange() {
@@ -62,7 +62,7 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
 
     /** Tells whether the handshake is over, whether it succeeded or not. */
     public boolean isHandshakeDone() {
-        return connection.hasSettled();
+        return connection.isHandshakeDone();
     }
 
     /** Returns the loop that made the connection. */
@@ -146,7 +146,7 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
         connection.close(linger == 0, linger == 0 ? ABORT_NANOS : timeout);
         Runnable finish = () -> {
             if (stream.hasEnded()) {
-                connection.observe(() -> {});
+                connection.setObserver(() -> {});
                 if (wasOpen && connection.isEstablished() && stream.failure() != null) {
                     LOGGER.log(
                             Level.DEBUG,
@@ -155,7 +155,7 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
                 onClosed.run();
             }
         };
-        connection.observe(finish);
+        connection.setObserver(finish);
         finish.run();
     }
 

@@ -68,7 +68,7 @@ final class StreamOutput implements CarrierOutput {
      */
     private void postTransfersAndWrite(Source source) throws IOException {
         OneSidedAccess oneSided = connection.oneSided();
-        while (oneSided != null && oneSided.advance()) {
+        while (oneSided != null && oneSided.sendPending()) {
             stream.write(source);
         }
     }

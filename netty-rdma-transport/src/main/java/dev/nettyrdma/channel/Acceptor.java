@@ -160,8 +160,8 @@ final class Acceptor {
         try {
             Connection connection = request.accept(engine, sink, Math.min(EARLY_WINDOW, sink.window()));
             handshaking.add(connection);
-            connection.observe(() -> {
-                if (connection.hasSettled() && handshaking.remove(connection)) {
+            connection.setObserver(() -> {
+                if (connection.isHandshakeDone() && handshaking.remove(connection)) {
                     child.setup().adoptEarlyConnection(new StreamCarrier(sink, connection, home));
                     ready.add(child);
                     listener.notifyLater();

@@ -122,12 +122,12 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
         try {
             InetSocketAddress peer = destination(remote);
             if (local != null || !wasActive) {
-                doBind(local != null ? local : DatagramPort.addressFor(peer));
+                doBind(local != null ? local : DatagramPort.bindAddressFor(peer));
             }
             localAddress = requireNonNull(port).addressTowards(peer);
             remoteAddress = peer;
         } catch (IOException | RuntimeException e) {
-            promise.tryFailure(netty.annotate(e, remote));
+            promise.tryFailure(netty.annotateConnectFailure(e, remote));
             return;
         }
         promise.trySuccess();

@@ -17,5 +17,5 @@ public interface NettyUnsafe extends Channel.Unsafe {
     void shutdownOutput(ChannelPromise promise);
 
     /** Adds the remote address to the message of a failed connect, as Netty's own channels do. */
-    Throwable annotate(Throwable cause, SocketAddress remote);
+    Throwable annotateConnectFailure(Throwable cause, SocketAddress remote);
 }

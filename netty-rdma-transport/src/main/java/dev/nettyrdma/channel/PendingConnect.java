@@ -113,7 +113,8 @@ final class PendingConnect implements FallbackConnector.Outcome {
     @Override
     public void onFailed(IOException cause) {
         stop();
-        promise.tryFailure(cause instanceof ConnectTimeoutException ? cause : netty.annotate(cause, remote));
+        promise.tryFailure(
+                cause instanceof ConnectTimeoutException ? cause : netty.annotateConnectFailure(cause, remote));
         ChannelTasks.closeQuietly(channel);
     }
 }

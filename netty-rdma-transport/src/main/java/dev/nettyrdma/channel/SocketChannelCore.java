@@ -3,7 +3,6 @@ package dev.nettyrdma.channel;
 import static java.util.Objects.requireNonNull;
 
 import dev.nettyrdma.carrier.Carrier;
-import dev.nettyrdma.carrier.CarrierOwner;
 import dev.nettyrdma.carrier.RelayCarrier;
 import dev.nettyrdma.carrier.StreamCarrier;
 import dev.nettyrdma.option.RdmaChannelConfig;
@@ -30,8 +29,7 @@ import org.jspecify.annotations.Nullable;
  * decides when each of them runs. The volatile fields can be read by any thread, and the rest belongs to the channel's
  * loop.
  */
-public final class SocketChannelCore extends ChannelCore
-        implements CarrierOwner, ConnectionSetup.Owner, WriteShortcut.Target {
+public final class SocketChannelCore extends ChannelCore implements ConnectionSetup.Owner, WriteShortcut.Target {
     private final NettyUnsafe netty;
     private final Supplier<SocketChannelCore> twinFactory;
     private final RdmaChannelConfig config;

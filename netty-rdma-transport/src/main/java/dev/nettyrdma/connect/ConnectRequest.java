@@ -40,7 +40,7 @@ public final class ConnectRequest {
         this.info = info;
         this.hello = hello;
         remoteAddress = info.destination();
-        localAddress = listener.provider().requestsNameLocalAddress() ? info.source() : listener.address();
+        localAddress = listener.provider().reportsDialledAddress() ? info.source() : listener.address();
     }
 
     /** Says that the client went away, or the listener rejected the request, before it could be accepted. */

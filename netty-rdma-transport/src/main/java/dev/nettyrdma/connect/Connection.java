@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * One connection, from its handshake to its close. It joins a {@link Stream}, which holds the protocol's state, to the
  * link that carries the frames, and has the {@link Engine} drive both.
  *
- * <p>The owner registers an {@linkplain #observe observer}, which is called whenever something may have changed and
+ * <p>The owner registers an {@linkplain #setObserver observer}, which is called whenever something may have changed and
  * must ask the stream what that is. Only the loop that made the connection may use it.
  */
 public final class Connection extends Participant implements LinkOwner, OneSidedAccess.Host {
@@ -54,7 +54,7 @@ public final class Connection extends Participant implements LinkOwner, OneSided
     private @Nullable OneSidedAccess oneSided;
 
     /** Whether the peer's hello offered one-sided access, whose control messages are called notes. */
-    private boolean peerTakesNotes;
+    private boolean peerSupportsNotes;
 
     private boolean established;
     private boolean notifyOnTick;
@@ -74,7 +74,7 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         link = links.open(domain, endpoint, this);
         stream = new Stream(link, sink, link.provider().geometry(), window, engine.counters());
         if (link instanceof RmaLink) {
-            stream.takeNotes(note -> startOneSided().onNote(note));
+            stream.setNoteHandler(note -> startOneSided().onNote(note));
         }
         Hello opened = stream.open();
         if (opened == null) {
@@ -82,7 +82,7 @@ public final class Connection extends Participant implements LinkOwner, OneSided
             throw domain.outOfMemory();
         }
         hello = opened;
-        engine.enterUse();
+        engine.ensureStarted();
         engine.add(this);
     }
 
@@ -99,7 +99,7 @@ public final class Connection extends Participant implements LinkOwner, OneSided
     /** Starts the server's side of the handshake by answering the client's hello. A failure closes the connection. */
     void accept(Hello clientHello) throws IOException {
         this.clientHello = clientHello;
-        stream.probeLate();
+        stream.letPeerProbeFirst();
         localAddress = link.localAddress();
         try {
             link.accept(hello.answering(clientHello));
@@ -115,7 +115,7 @@ public final class Connection extends Participant implements LinkOwner, OneSided
             // The accepting side uses the hello from the request, because on tcp 2.6 the data of its FI_CONNECTED event
             // is garbage.
             Hello peer = clientHello != null ? clientHello : Hello.decode(data);
-            peerTakesNotes = peer.takesNotes();
+            peerSupportsNotes = peer.supportsNotes();
             stream.onConnected(peer, System.nanoTime());
         } catch (Hello.Unacceptable e) {
             stream.onDisconnect(e);
@@ -142,8 +142,8 @@ public final class Connection extends Participant implements LinkOwner, OneSided
     }
 
     @Override
-    public void onAccessed() {
-        requireNonNull(oneSided).onAccessed();
+    public void onOneSidedCompleted() {
+        requireNonNull(oneSided).onOneSidedCompleted();
     }
 
     @Override
@@ -190,7 +190,7 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         }
         stream.tick(nowNanos);
         idleSinceTick = true;
-        nextStreamTickNanos = nowNanos + stream.quietNanos(nowNanos);
+        nextStreamTickNanos = nowNanos + stream.nanosUntilNextTick(nowNanos);
         if (stream.hasUnsent()) {
             engine.requestEndTurn(this);
         }
@@ -213,7 +213,7 @@ public final class Connection extends Participant implements LinkOwner, OneSided
     }
 
     /** Sets the callback that runs, during a turn of the loop, whenever the stream may have changed. */
-    public void observe(Runnable observer) {
+    public void setObserver(Runnable observer) {
         this.observer = observer;
     }
 
@@ -243,7 +243,7 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         if (!(link instanceof RmaLink rmaLink)) {
             throw provider().noOneSidedAccess();
         }
-        if (!peerTakesNotes) {
+        if (!peerSupportsNotes) {
             throw new ProtocolException("the peer has not offered one-sided access");
         }
         OneSidedAccess started = oneSided != null ? oneSided : new OneSidedAccess(rmaLink, this);
@@ -318,7 +318,7 @@ public final class Connection extends Participant implements LinkOwner, OneSided
     }
 
     /** Tells whether the handshake is over, whether it succeeded or failed. */
-    public boolean hasSettled() {
+    public boolean isHandshakeDone() {
         return established || stream.hasEnded();
     }
 

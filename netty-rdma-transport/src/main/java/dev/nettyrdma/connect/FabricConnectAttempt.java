@@ -131,7 +131,7 @@ final class FabricConnectAttempt {
             throw e;
         }
         // Keep the native domain open while a helper thread may be using it, even if the loop shuts down meanwhile.
-        domain.hold();
+        domain.retain();
         run(connectsOver.blocksWhileConnecting(), () -> openEndpoint(domain, info));
     }
 
@@ -144,12 +144,12 @@ final class FabricConnectAttempt {
         try (info) {
             endpoint = domain.domain().openEndpoint(info);
         } catch (FabricException e) {
-            domain.letGo();
+            domain.release();
             throw e;
         }
         return new Continuation(() -> connect(domain, endpoint), () -> {
             endpoint.close();
-            domain.letGo();
+            domain.release();
         });
     }
 
@@ -167,10 +167,10 @@ final class FabricConnectAttempt {
             }
             Connection opened = new Connection(domain, endpoint, links, target.sink(), target.window());
             connection = opened;
-            opened.observe(() -> onChange(opened));
+            opened.setObserver(() -> onChange(opened));
             opened.connect(target.remote());
         } finally {
-            domain.letGo();
+            domain.release();
         }
     }
 

@@ -26,7 +26,7 @@ final class HandshakeLimiter {
         watched = new WatchedSockets(events);
         this.backlog = backlog;
         // Accepted sockets inherit the listening socket's receive timeout, so half a request cannot block the loop.
-        watched.list().forEach(ProviderSocket::limitBlocking);
+        watched.list().forEach(ProviderSocket::setShortReceiveTimeout);
     }
 
     /**

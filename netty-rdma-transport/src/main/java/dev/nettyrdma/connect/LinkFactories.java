@@ -33,7 +33,7 @@ final class LinkFactories {
      */
     static LinkFactory forRequest(MsgProvider arrivedOver, Hello hello, byte[] data, Predicate<Provider> isListed)
             throws Hello.Unacceptable {
-        Offer offer = hello.has(Hello.OTHER_ENDPOINT) ? Offer.decode(data) : null;
+        Offer offer = hello.has(Hello.HAS_OFFER) ? Offer.decode(data) : null;
         FabricProvider wanted = offer == null ? arrivedOver : offer.provider();
         if (!isListed.test(wanted) || wanted.connectsOver() != arrivedOver) {
             throw new Hello.Unacceptable(Rejection.PROVIDER, "it asked for " + wanted);

@@ -98,7 +98,7 @@ public final class Listener extends Participant {
         this.backlog = Math.max(1, backlog);
         this.plainSocket = plainSocket;
         this.onRequests = onRequests;
-        engine.enterUse();
+        engine.ensureStarted();
         engine.add(this);
         try {
             bind(providers, address);

@@ -129,7 +129,9 @@ public final class DatagramCatalog {
                 : devices.get(local);
         if (device == null) {
             throw new BindException(
-                    !whyNoVerbs.isEmpty() ? whyNoVerbs : OpenFiles.suspectBefore(DeviceDiagnosis.notOnDevice(local)));
+                    !whyNoVerbs.isEmpty()
+                            ? whyNoVerbs
+                            : OpenFiles.withDescriptorHint(DeviceDiagnosis.notOnDevice(local)));
         }
         return requireNonNull(TEMPLATES.get(device)).copy();
     }

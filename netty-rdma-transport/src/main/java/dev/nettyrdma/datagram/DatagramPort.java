@@ -91,7 +91,7 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
         this.owner = owner;
         inbox = new DatagramInbox(owner);
         boolean verbsOnly = DatagramCatalog.requiresVerbs(providers);
-        engine.enterUse();
+        engine.ensureStarted();
         engine.add(this);
         ArrayDeque<DatagramPath> opened = new ArrayDeque<>();
         try {
@@ -164,7 +164,7 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
      * Returns the address for an unbound channel to bind when it connects: the source address of the kernel's route to
      * the peer, with port 0. That address also selects the verbs device.
      */
-    public static InetSocketAddress addressFor(InetSocketAddress peer) throws IOException {
+    public static InetSocketAddress bindAddressFor(InetSocketAddress peer) throws IOException {
         return new InetSocketAddress(Routes.sourceFor(peer), 0);
     }
 

@@ -30,8 +30,8 @@ public final class Library {
     public static @Nullable LinkageError failure() {
         // The result of a load is kept for good, and one that runs out of file descriptors fails or finds no devices.
         // So do not try yet; a later call can.
-        if (!tried && SpareDescriptors.areScarce()) {
-            return new UnsatisfiedLinkError("cannot load " + FILE + " now: " + SpareDescriptors.SCARCE);
+        if (!tried && FileDescriptorHeadroom.areScarce()) {
+            return new UnsatisfiedLinkError("cannot load " + FILE + " now: " + FileDescriptorHeadroom.SCARCE);
         }
         tried = true;
         return Holder.FAILURE;

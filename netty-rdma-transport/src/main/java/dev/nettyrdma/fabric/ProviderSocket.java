@@ -29,7 +29,7 @@ public record ProviderSocket(int descriptor, String inode) {
      * Makes a blocking read time out after one tick of the kernel's clock. Otherwise the provider blocks the event loop
      * when a client sends half a request. Accepted sockets inherit this from their listener.
      */
-    public void limitBlocking() {
+    public void setShortReceiveTimeout() {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment time = timeval.allocate(arena);
             timeval.tv_usec(time, RECEIVE_TIMEOUT_MICROS);

@@ -32,7 +32,7 @@ public final class RemoteAccess {
     }
 
     /** Sets the local and the remote range for the next {@link #read} or {@link #write}. */
-    public RemoteAccess between(long address, long descriptor, long remoteAddress, long key, int length) {
+    public RemoteAccess setRanges(long address, long descriptor, long remoteAddress, long key, int length) {
         local.set(JAVA_LONG, iovec.iov_base$offset(), address);
         iovec.iov_len(local, length);
         localDescriptor.set(JAVA_LONG, 0, descriptor);

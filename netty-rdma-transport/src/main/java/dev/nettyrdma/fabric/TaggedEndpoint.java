@@ -32,7 +32,7 @@ public final class TaggedEndpoint extends UnconnectedEndpoint {
      * Binds an event queue, before {@link #start}. Without one, efa aborts the process on an error that belongs to no
      * operation.
      */
-    public void reportTo(EventQueue events) throws FabricException {
+    public void bindEventQueue(EventQueue events) throws FabricException {
         bind("fi_ep_bind", events, 0);
     }
 

@@ -208,7 +208,7 @@ public final class Engine {
         }
         resources.removeIf(LoopResource::trim);
         if (participants.isEmpty() && resources.isEmpty()) {
-            leaveUse();
+            stop();
         }
     }
 
@@ -231,7 +231,7 @@ public final class Engine {
      *
      * @throws IOException if the loop has shut down, so that nothing would ever close them
      */
-    public void enterUse() throws IOException {
+    public void ensureStarted() throws IOException {
         if (closed) {
             throw new IOException("the event loop has shut down");
         }
@@ -243,7 +243,7 @@ public final class Engine {
         }
     }
 
-    private void leaveUse() {
+    private void stop() {
         if (allocatorPool != null) {
             allocatorPool.disown();
             allocatorPool = null;
@@ -267,7 +267,7 @@ public final class Engine {
         resources.reversed().forEach(LoopResource::dispose);
         resources.clear();
         dispatchAll();
-        leaveUse();
+        stop();
     }
 
     private void dispatchAll() {

@@ -55,12 +55,12 @@ public final class Slab {
     /**
      * Adds a reference. So that the slab cannot go meanwhile, the caller must be its pool or have a live buffer in it.
      */
-    public void hold() {
+    public void retain() {
         holders.incrementAndGet();
     }
 
     /** Drops a reference, and returns the pages to the system if it was the last. Any thread may call this. */
-    public void letGo() {
+    public void release() {
         if (holders.decrementAndGet() == 0) {
             pool.memory.unmap(this);
         }
@@ -69,7 +69,7 @@ public final class Slab {
     /** Drops the pool's reference. */
     void retire() {
         retired = true;
-        letGo();
+        release();
     }
 
     @Nullable

@@ -20,7 +20,7 @@ public interface LinkOwner {
     void onSent();
 
     /** Reports that the oldest one-sided operation has completed. A call of {@link #onSent} for it follows. */
-    default void onAccessed() {}
+    default void onOneSidedCompleted() {}
 
     /** Reports that the handshake has failed or the connection has ended. The owner must close the link. */
     void onDisconnect(IOException cause);

@@ -35,8 +35,8 @@ import java.util.concurrent.atomic.AtomicInteger;
  * loop's connections on that device share it. It is opened on first use, and closed about two seconds after its last
  * connection.
  *
- * <p>It belongs to the loop's thread. A helper thread may open an endpoint in it, between {@link #hold} and
- * {@link #letGo}.
+ * <p>It belongs to the loop's thread. A helper thread may open an endpoint in it, between {@link #retain} and
+ * {@link #release}.
  */
 public final class LoopDomain implements LoopResource {
     // The pool's size classes, which hold the provider's small and large slots.
@@ -80,7 +80,7 @@ public final class LoopDomain implements LoopResource {
     private final Fabric fabric;
     private final List<MsgLink> unreportedBreaks = new ArrayList<>();
 
-    /** Counts the loop and each {@link #hold}. Whoever releases the last reference closes the libfabric domain. */
+    /** Counts the loop and each {@link #retain}. Whoever releases the last reference closes the libfabric domain. */
     private final AtomicInteger references = new AtomicInteger(1);
 
     private int idleTrims;
@@ -114,7 +114,7 @@ public final class LoopDomain implements LoopResource {
 
     /** Returns the loop's domain that can serve an endpoint of this description, and opens it if the loop has none. */
     public static LoopDomain findOrOpen(Engine engine, MsgProvider provider, Info info) throws IOException {
-        engine.enterUse();
+        engine.ensureStarted();
         String name = provider.domainName(info);
         for (LoopDomain domain : engine.resources(LoopDomain.class)) {
             if (!domain.failed && domain.provider == provider && domain.name.equals(name)) {
@@ -153,7 +153,7 @@ public final class LoopDomain implements LoopResource {
     }
 
     /**
-     * Returns the reusable description of a one-sided operation, to be filled in just before {@link RmaLink#access}.
+     * Returns the reusable description of a one-sided operation, to be filled in just before {@link RmaLink#postOneSided}.
      */
     public RemoteAccess remoteAccess() {
         return remoteAccess;
@@ -291,13 +291,13 @@ public final class LoopDomain implements LoopResource {
         return false;
     }
 
-    /** Keeps the libfabric domain open until {@link #letGo}, even if the loop disposes of it meanwhile. */
-    public void hold() {
+    /** Keeps the libfabric domain open until {@link #release}, even if the loop disposes of it meanwhile. */
+    public void retain() {
         references.incrementAndGet();
     }
 
     /** Releases a reference, from any thread. The last release closes the libfabric domain. */
-    public void letGo() {
+    public void release() {
         if (references.decrementAndGet() == 0) {
             domain.close();
             fabric.close();
@@ -313,7 +313,7 @@ public final class LoopDomain implements LoopResource {
         eventPoller.close();
         registrations.close();
         pool.disown();
-        letGo();
+        release();
     }
 
     private final class EventPoller extends Poller {
@@ -327,7 +327,7 @@ public final class LoopDomain implements LoopResource {
             while (count < EVENT_BATCH && events.read(links)) {
                 count++;
             }
-            if (provider.eventReadsMoveData()) {
+            if (provider.eventReadsAddCompletions()) {
                 completions.activate();
             }
             return count;

@@ -219,7 +219,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
     }
 
     @Override
-    public void access(boolean writes) {
+    public void postOneSided(boolean writes) {
         post(writes ? Operation.WRITE_REMOTE : Operation.READ_REMOTE, null);
     }
 
@@ -245,7 +245,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
                 case WRITE_REMOTE -> domain.remoteAccess().write(endpoint, context);
             }
         } catch (FabricException e) {
-            breakWith(Diagnosis.ofBreak(e));
+            breakWith(Diagnosis.ofConnectionLoss(e));
         }
         completions.activate(); // A post can complete operations without signalling the queue's descriptor.
     }
@@ -258,7 +258,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
                 releaseTail(sends.oldestPlace());
                 ChunkBuffer frame = sends.removeOldest();
                 if (frame == null) {
-                    owner.onAccessed();
+                    owner.onOneSidedCompleted();
                 }
                 spare.releaseAny(frame);
                 owner.onSent();
@@ -302,11 +302,12 @@ public final class MsgLink implements EndpointLink, RmaLink {
     void onError(int operation, FabricException error) {
         // A receive fails with these errors only if the message did not fit its buffer.
         boolean oversized = (operation & SEND) == 0 && (error.errno() == Errno.IO || error.errno() == Errno.TRUNCATED);
-        breakWith(oversized ? Diagnosis.ofOversizedFrame(error) : Diagnosis.ofBreak(error));
+        breakWith(oversized ? Diagnosis.ofOversizedFrame(error) : Diagnosis.ofConnectionLoss(error));
     }
 
     void onConnectionError(FabricException error, byte[] data) {
-        IOException cause = connected ? Diagnosis.ofBreak(error) : Diagnosis.ofConnect(error, domain.provider, data);
+        IOException cause =
+                connected ? Diagnosis.ofConnectionLoss(error) : Diagnosis.ofConnect(error, domain.provider, data);
         if (error.errno() == Errno.NO_DEVICE && connected) {
             domain.retire();
         }

@@ -54,7 +54,7 @@ public final class Registrations implements Pool.Registrar {
         }
         try {
             Registration registration = domain.register(slab.address(), slab.length());
-            slab.hold();
+            slab.retain();
             bySlab.put(slab, registration);
             counters.increment(Counter.REGISTRATIONS);
             return registration.descriptor();
@@ -107,7 +107,7 @@ public final class Registrations implements Pool.Registrar {
     private boolean release(Map.Entry<Slab, Registration> entry) {
         entry.getValue().close();
         pinned.refund(entry.getKey().length());
-        entry.getKey().letGo();
+        entry.getKey().release();
         return true;
     }
 }

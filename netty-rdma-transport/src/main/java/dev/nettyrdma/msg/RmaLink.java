@@ -7,7 +7,7 @@ public interface RmaLink {
 
     /**
      * Posts the operation that the domain's {@link LoopDomain#remoteAccess} describes. It takes a place in the send
-     * queue, as a frame does, and its end is reported through {@link LinkOwner#onAccessed}.
+     * queue, as a frame does, and its end is reported through {@link LinkOwner#onOneSidedCompleted}.
      */
-    void access(boolean writes);
+    void postOneSided(boolean writes);
 }

@@ -118,7 +118,7 @@ public final class Catalog {
         try {
             return new Entry(provider.discover(), "", 0);
         } catch (FabricException e) {
-            return Entry.absent(e.getMessage() + "; " + OpenFiles.suspectBefore(Diagnosis.ofAbsence(provider)));
+            return Entry.absent(e.getMessage() + "; " + OpenFiles.withDescriptorHint(Diagnosis.ofAbsence(provider)));
         } catch (IOException e) {
             return Entry.absent(e.getMessage());
         }

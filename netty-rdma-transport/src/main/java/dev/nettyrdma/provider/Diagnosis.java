@@ -1,11 +1,11 @@
 package dev.nettyrdma.provider;
 
-import static dev.nettyrdma.provider.OpenFiles.suspectBefore;
+import static dev.nettyrdma.provider.OpenFiles.withDescriptorHint;
 
 import dev.nettyrdma.fabric.Errno;
 import dev.nettyrdma.fabric.FabricException;
+import dev.nettyrdma.fabric.FileDescriptorHeadroom;
 import dev.nettyrdma.fabric.Info;
-import dev.nettyrdma.fabric.SpareDescriptors;
 import dev.nettyrdma.memory.ByteSize;
 import dev.nettyrdma.memory.RegisteredMemory;
 import dev.nettyrdma.stream.Rejection;
@@ -82,14 +82,14 @@ public final class Diagnosis {
                     }
                     case UNREACHABLE, NO_DEVICE ->
                         new NoRouteToHostException(
-                                prefix + suspectBefore("check the route, and that the interface is up"));
+                                prefix + withDescriptorHint("check the route, and that the interface is up"));
                     case TIMED_OUT -> new ConnectException(prefix + provider.timeoutAdvice());
                     case ADDRESS_IN_USE, ADDRESS_NOT_AVAILABLE, ACCESS_DENIED ->
                         new BindException(prefix + "check the local address");
                     case NO_MEMORY, NO_DESCRIPTORS -> new SocketException(prefix + remedy(error));
                     default ->
                         new ConnectException(prefix
-                                + suspectBefore(
+                                + withDescriptorHint(
                                         "the peer broke off the handshake; check that it is a netty-rdma server that lists "
                                                 + provider));
                 },
@@ -97,7 +97,7 @@ public final class Diagnosis {
     }
 
     /** Explains the end of an established connection. */
-    public static IOException ofBreak(FabricException error) {
+    public static IOException ofConnectionLoss(FabricException error) {
         return switch (error.errno()) {
             case DISCONNECTED -> withCause(reset(), error);
             case NO_DEVICE -> withCause(new SocketException("Connection reset: the RDMA device was removed"), error);
@@ -130,7 +130,7 @@ public final class Diagnosis {
      *
      * @param cause why the connection ended, or null if it closed cleanly
      */
-    public static IOException ofCutTransfer(@Nullable IOException cause) {
+    public static IOException ofInterruptedTransfer(@Nullable IOException cause) {
         return cause == null
                 ? new ClosedChannelException()
                 : withCause(
@@ -155,12 +155,12 @@ public final class Diagnosis {
 
     private static String remedy(FabricException error) {
         return switch (error.errno()) {
-            case NO_DESCRIPTORS -> SpareDescriptors.REMEDY;
+            case NO_DESCRIPTORS -> FileDescriptorHeadroom.REMEDY;
             case NO_MEMORY ->
-                suspectBefore("the kernel refused memory while this JVM had pinned "
+                withDescriptorHint("the kernel refused memory while this JVM had pinned "
                         + ByteSize.format(RegisteredMemory.get().pinned().used())
                         + "; raise the memlock limit (ulimit -l, LimitMEMLOCK=), or free some memory");
-            default -> suspectBefore(LOG_LEVEL_HINT);
+            default -> withDescriptorHint(LOG_LEVEL_HINT);
         };
     }
 

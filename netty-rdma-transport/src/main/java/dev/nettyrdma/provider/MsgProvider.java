@@ -55,7 +55,7 @@ public abstract non-sealed class MsgProvider extends FabricProvider {
     /**
      * Tells whether reading the event queue can add completions without signalling the completion queue's descriptor.
      */
-    public boolean eventReadsMoveData() {
+    public boolean eventReadsAddCompletions() {
         return false;
     }
 
@@ -73,7 +73,7 @@ public abstract non-sealed class MsgProvider extends FabricProvider {
     }
 
     /** Tells whether a connection request reports the address that the client dialled, rather than the listener's. */
-    public boolean requestsNameLocalAddress() {
+    public boolean reportsDialledAddress() {
         return true;
     }
 

@@ -1,6 +1,6 @@
 package dev.nettyrdma.provider;
 
-import dev.nettyrdma.fabric.SpareDescriptors;
+import dev.nettyrdma.fabric.FileDescriptorHeadroom;
 import java.io.IOException;
 import java.net.SocketException;
 
@@ -24,7 +24,8 @@ public final class OpenFiles {
             return opener.open();
         } catch (IOException | RuntimeException e) {
             throw new SocketException(
-                    e.getMessage() + (SpareDescriptors.areScarce() ? "; " + SpareDescriptors.REMEDY : ""), e);
+                    e.getMessage() + (FileDescriptorHeadroom.areScarce() ? "; " + FileDescriptorHeadroom.REMEDY : ""),
+                    e);
         }
     }
 
@@ -38,8 +39,8 @@ public final class OpenFiles {
     }
 
     static void requireSpare() throws SocketException {
-        if (SpareDescriptors.areScarce()) {
-            throw new SocketException(SpareDescriptors.SCARCE);
+        if (FileDescriptorHeadroom.areScarce()) {
+            throw new SocketException(FileDescriptorHeadroom.SCARCE);
         }
     }
 
@@ -47,7 +48,9 @@ public final class OpenFiles {
      * Returns the given remedy, preceded by advice on file descriptors if few are left. Providers report a lack of
      * descriptors as a lack of memory, a missing device or an I/O error, so their error code cannot be relied on.
      */
-    public static String suspectBefore(String otherRemedy) {
-        return SpareDescriptors.areScarce() ? SpareDescriptors.SCARCE + ". Otherwise: " + otherRemedy : otherRemedy;
+    public static String withDescriptorHint(String otherRemedy) {
+        return FileDescriptorHeadroom.areScarce()
+                ? FileDescriptorHeadroom.SCARCE + ". Otherwise: " + otherRemedy
+                : otherRemedy;
     }
 }

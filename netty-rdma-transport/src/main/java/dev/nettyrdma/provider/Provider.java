@@ -1,5 +1,7 @@
 package dev.nettyrdma.provider;
 
+import java.util.stream.Collectors;
+
 /**
  * Something that can carry a connection, such as {@code verbs} or {@code shm}. Each provider is one class in this
  * package and one entry in {@link Providers}. Instances are immutable, and all threads share them.
@@ -35,8 +37,12 @@ public abstract sealed class Provider permits FabricProvider, SocketProvider {
 
     /** Returns the error for a one-sided call on a channel whose provider has no such operations. */
     public final UnsupportedOperationException noOneSidedAccess() {
+        String capable = Providers.ALL.stream()
+                .filter(MsgProvider.class::isInstance)
+                .map(Provider::name)
+                .collect(Collectors.joining(" or the "));
         return new UnsupportedOperationException(
-                "one-sided access needs the verbs or the tcp provider, and this channel is on " + this);
+                "one-sided access needs the " + capable + " provider, and this channel is on " + this);
     }
 
     @Override

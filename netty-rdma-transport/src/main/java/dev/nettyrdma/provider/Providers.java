@@ -37,10 +37,12 @@ public final class Providers {
         if (providers.contains(TCP) && providers.contains(SOCKET)) {
             throw new IllegalArgumentException(setting + ": tcp and socket want the same TCP port; list one of them");
         }
-        if (providers.contains(SOCKET) && providers.stream().anyMatch(RdmProvider.class::isInstance)) {
-            throw new IllegalArgumentException(
-                    setting
-                            + ": shm, efa and rxm set their connections up over tcp, which wants the same TCP port as socket; leave socket out");
+        for (Provider provider : providers) {
+            if (provider instanceof RdmProvider && providers.contains(SOCKET)) {
+                throw new IllegalArgumentException(
+                        setting + ": " + provider
+                                + " sets its connections up over tcp, which wants the same TCP port as socket; leave socket out");
+            }
         }
         return providers;
     }

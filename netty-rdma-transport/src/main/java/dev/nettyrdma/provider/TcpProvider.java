@@ -32,12 +32,12 @@ final class TcpProvider extends MsgProvider {
 
     /** Returns true, because from libfabric 2.6 one progress engine serves both event and completion queues. */
     @Override
-    public boolean eventReadsMoveData() {
+    public boolean eventReadsAddCompletions() {
         return true;
     }
 
     @Override
-    public boolean requestsNameLocalAddress() {
+    public boolean reportsDialledAddress() {
         return false;
     }
 

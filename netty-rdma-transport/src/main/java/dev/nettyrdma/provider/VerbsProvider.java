@@ -42,7 +42,7 @@ final class VerbsProvider extends MsgProvider {
                     .destination(remote);
         } catch (FabricException e) {
             throw new ConnectException(e.getMessage() + "; "
-                    + OpenFiles.suspectBefore("the local address " + DeviceDiagnosis.notOnDevice(source)));
+                    + OpenFiles.withDescriptorHint("the local address " + DeviceDiagnosis.notOnDevice(source)));
         }
     }
 
@@ -69,7 +69,7 @@ final class VerbsProvider extends MsgProvider {
 
     @Override
     public IOException explainBindFailure(FabricException error, InetAddress address) {
-        return Diagnosis.ofBind(error, () -> OpenFiles.suspectBefore(DeviceDiagnosis.notOnDevice(address)));
+        return Diagnosis.ofBind(error, () -> OpenFiles.withDescriptorHint(DeviceDiagnosis.notOnDevice(address)));
     }
 
     @Override

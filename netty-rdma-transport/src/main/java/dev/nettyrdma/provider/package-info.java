@@ -24,8 +24,7 @@
  *   <li>Add an instance to {@link dev.nettyrdma.provider.Providers#ALL}. The settings, connecting, listening, the
  *       statistics and the meters all follow from that list. Datagram channels do not: they use only verbs and udp.
  *   <li>If it needs environment variables to be set before libfabric is loaded, set them in {@code fabric.Library}.
- *   <li>Update the places that list providers by hand: the messages in {@code Providers.parseList} and
- *       {@code Provider.noOneSidedAccess}, {@code docs/providers.md}, and for the tests
+ *   <li>Update the places that list providers by hand: {@code docs/providers.md}, and for the tests
  *       {@code Environment.CONNECTIONLESS} and the table in {@code bin/test}.
  * </ol>
  */

@@ -70,7 +70,7 @@ final class EndpointResources {
             queue = objects.add(domain.openTaggedQueue(QUEUE_SIZE));
             addresses = objects.add(domain.openAddressVector(MAX_PEERS));
             endpoint = objects.add(domain.openTaggedEndpoint(info));
-            endpoint.reportTo(events);
+            endpoint.bindEventQueue(events);
             start();
             name = endpoint.name();
             hooks.afterStart(info, endpoint, queue);

@@ -44,7 +44,7 @@ public record Offer(RdmProvider provider, int version, long token, byte[] name) 
 
     byte[] encodeAfter(Hello hello) {
         return ByteBuffer.allocate(Hello.SIZE + FIXED_SIZE + name.length)
-                .put(hello.with(Hello.OTHER_ENDPOINT).encode())
+                .put(hello.with(Hello.HAS_OFFER).encode())
                 .put((byte) provider.offerCode())
                 .put((byte) name.length)
                 .putInt(version)

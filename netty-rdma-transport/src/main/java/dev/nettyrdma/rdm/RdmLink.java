@@ -255,7 +255,7 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
                 target.onSend(this, posted);
             }
         } catch (FabricException e) {
-            breakWith(Diagnosis.ofBreak(e));
+            breakWith(Diagnosis.ofConnectionLoss(e));
         }
     }
 
@@ -375,7 +375,7 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
         }
 
         private Offer offerIn(byte[] data) throws IOException {
-            Offer offer = Hello.decode(data).has(Hello.OTHER_ENDPOINT) ? Offer.decode(data) : null;
+            Offer offer = Hello.decode(data).has(Hello.HAS_OFFER) ? Offer.decode(data) : null;
             if (offer == null || offer.provider() != endpoint.provider) {
                 throw new ProtocolException("the server did not answer with an endpoint on " + endpoint.provider);
             }

@@ -26,7 +26,7 @@ public record RdmLinkFactory(RdmProvider provider, @Nullable Offer clientOffer) 
 
     /**
      * Returns an endpoint of this loop that can take a connection, and opens one if there is none. There is no need to
-     * call {@link Engine#enterUse}, since finding the control connection's domain has done that.
+     * call {@link Engine#ensureStarted}, since finding the control connection's domain has done that.
      */
     private SharedEndpoint findOrOpenEndpoint(Engine engine) throws IOException {
         SharedEndpoint maybeBlocked = null;

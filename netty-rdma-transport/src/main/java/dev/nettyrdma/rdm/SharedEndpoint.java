@@ -254,7 +254,7 @@ final class SharedEndpoint extends Poller implements LoopResource, TaggedQueue.H
         workDone++;
         if ((context & SEND) != 0) {
             RdmLink link = senderOf(context);
-            link.breakWith(Diagnosis.ofBreak(error));
+            link.breakWith(Diagnosis.ofConnectionLoss(error));
             link.onSendFinished((int) context & ((1 << RING_BITS) - 1));
         } else if (context != 0) {
             receives.take(context).release();
@@ -295,7 +295,7 @@ final class SharedEndpoint extends Poller implements LoopResource, TaggedQueue.H
             peer.believesUsAwake = false;
             forEachLink(link -> {
                 if (peer.links.contains(link)) {
-                    link.breakWith(Diagnosis.ofBreak(e));
+                    link.breakWith(Diagnosis.ofConnectionLoss(e));
                 }
             });
         }

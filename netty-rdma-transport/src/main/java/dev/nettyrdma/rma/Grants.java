@@ -77,7 +77,7 @@ final class Grants {
     }
 
     void onReleased(Note note) throws ProtocolException {
-        Grant grant = byNumber.get(note.region());
+        Grant grant = byNumber.get(note.grant());
         if (grant == null || grant.challenge == null || grant.challenge != note.value()) {
             throw new ProtocolException("the peer released a region that it was not asked to");
         }
@@ -87,7 +87,7 @@ final class Grants {
 
     /** Checks that a write notice lies within a writable grant, and returns the event for the pipeline. */
     Object onWritten(Note note) throws ProtocolException {
-        Grant grant = byNumber.get(note.region());
+        Grant grant = byNumber.get(note.grant());
         Region region = grant == null ? null : grant.exposure.region;
         if (region == null
                 || !region.writable

@@ -94,7 +94,7 @@ public final class OneSidedAccess implements NoteHandler {
         transfers = queue;
         transfer.streamOffset = streamOffset;
         queue.add(transfer);
-        advance();
+        sendPending();
         host.notifyLater();
     }
 
@@ -105,7 +105,7 @@ public final class OneSidedAccess implements NoteHandler {
     }
 
     /**
-     * Queues a note for the next {@link #advance}. It is not sent here, because the caller may be in the middle of
+     * Queues a note for the next {@link #sendPending}. It is not sent here, because the caller may be in the middle of
      * reading a completion queue.
      */
     void queueNote(Note note) {
@@ -119,12 +119,12 @@ public final class OneSidedAccess implements NoteHandler {
      *
      * @return true if the fence may have moved, so that the stream may take more bytes
      */
-    public boolean advance() {
+    public boolean sendPending() {
         if (stream.hasEnded()) {
             return false;
         }
         pendingReleases.removeIf(
-                note -> (transfers == null || !transfers.isUsing(note.region())) && unsentNotes.add(note));
+                note -> (transfers == null || !transfers.isUsing(note.grant())) && unsentNotes.add(note));
         boolean moved = false;
         while (!unsentNotes.isEmpty() && stream.interleaver().send(unsentNotes.element())) {
             unsentNotes.remove();
@@ -166,7 +166,7 @@ public final class OneSidedAccess implements NoteHandler {
     @Override
     public @Nullable Object onNote(Note note) throws ProtocolException {
         switch (note.type()) {
-            case GRANT -> peerGrants.add(note.region());
+            case GRANT -> peerGrants.add(note.grant());
             case REVOKE -> onRevoked(note);
             case RELEASED -> grants.onReleased(note);
             case WRITTEN -> {
@@ -182,16 +182,16 @@ public final class OneSidedAccess implements NoteHandler {
 
     /** Fails the grant's transfers that have not begun, and prepares the answer, which waits for those that have. */
     private void onRevoked(Note note) {
-        if (peerGrants.remove(note.region()) && transfers != null) {
+        if (peerGrants.remove(note.grant()) && transfers != null) {
             transfers.cancel(
-                    transfer -> transfer.key.grant() == note.region(),
+                    transfer -> transfer.key.grant() == note.grant(),
                     new IOException("the peer has revoked this region"));
         }
-        pendingReleases.add(new Note(Note.Type.RELEASED, note.region(), note.value()));
+        pendingReleases.add(new Note(Note.Type.RELEASED, note.grant(), note.value()));
     }
 
     /** Handles the completion of the oldest one-sided operation that this end has posted. */
-    public void onAccessed() {
+    public void onOneSidedCompleted() {
         requireNonNull(transfers).onOldestPieceDone();
     }
 
@@ -200,7 +200,7 @@ public final class OneSidedAccess implements NoteHandler {
      * be called while a queue is being read.
      */
     public void dispatch() {
-        advance();
+        sendPending();
         if (transfers != null) {
             transfers.completeFinished();
         }
@@ -216,7 +216,7 @@ public final class OneSidedAccess implements NoteHandler {
     public void onLinkClosed() {
         grants.close();
         if (transfers != null) {
-            transfers.close(Diagnosis.ofCutTransfer(stream.failure()));
+            transfers.close(Diagnosis.ofInterruptedTransfer(stream.failure()));
         }
     }
 }

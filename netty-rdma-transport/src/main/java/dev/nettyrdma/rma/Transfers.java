@@ -113,7 +113,7 @@ final class Transfers {
         int length = Math.min(transfer.length - start, Math.min(MAX_PIECE_BYTES, domain.maxMessageSize()));
         long descriptor = domain.register(buffer);
         ChunkBuffer bounce = descriptor == Pool.Registrar.REFUSED ? takeBounceBuffer(length) : null;
-        if ((bounce == null && descriptor == Pool.Registrar.REFUSED) || !interleaver.claimSend()) {
+        if ((bounce == null && descriptor == Pool.Registrar.REFUSED) || !interleaver.tryReserveSend()) {
             spare.releaseAny(bounce);
             return false;
         }
@@ -129,13 +129,13 @@ final class Transfers {
         transfer.piecesInFlight++;
         pieces.add(new Piece(transfer, start, length, bounce));
         domain.remoteAccess()
-                .between(
+                .setRanges(
                         address,
                         descriptor,
                         transfer.key.address() + transfer.offset + start,
                         transfer.key.key(),
                         length);
-        link.access(transfer.writes);
+        link.postOneSided(transfer.writes);
         return true;
     }
 

@@ -16,7 +16,7 @@ public record Hello(
     /** The feature bit that says that the sender understands notes, and so supports one-sided access. */
     public static final int ONE_SIDED = 1;
     /** The feature bit that says that frames travel on another endpoint, which the bytes after the hello describe. */
-    public static final int OTHER_ENDPOINT = 1 << 1;
+    public static final int HAS_OFFER = 1 << 1;
 
     public static final int SIZE = 24;
 
@@ -70,7 +70,7 @@ public record Hello(
     }
 
     /** Tells whether these bytes start with this protocol's magic number, as any hello or rejection does. */
-    public static boolean isOurs(byte[] data) {
+    public static boolean hasMagic(byte[] data) {
         return data.length >= Rejection.SIZE && ByteBuffer.wrap(data).getInt() == MAGIC;
     }
 
@@ -99,7 +99,7 @@ public record Hello(
     }
 
     /** Tells whether the sender understands notes, and its small slots and its window are large enough for one. */
-    public boolean takesNotes() {
+    public boolean supportsNotes() {
         return has(ONE_SIDED) && Math.min(smallSlotSize, window) >= Frame.HEADER_SIZE + Note.SIZE;
     }
 

@@ -31,7 +31,7 @@ final class Liveness {
     }
 
     /** Probes at 45% of the timeout, so that the peer's probe comes first. One exchange then serves both ends. */
-    void probeLate() {
+    void letPeerProbeFirst() {
         twentiethsBeforeProbe = 9;
     }
 

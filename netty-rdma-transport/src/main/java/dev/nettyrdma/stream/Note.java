@@ -7,13 +7,13 @@ import java.net.ProtocolException;
  * A control message about one-sided access. It is the whole payload of a frame with {@link Frame#NOTE}, and so keeps
  * its order with the stream's bytes.
  *
- * @param region the number that the region's owner gave the grant
+ * @param grant the number that the region's owner gave the grant
  * @param offset where the written range starts, for {@link Type#WRITTEN}
  * @param length the length of that range
  * @param value for {@link Type#WRITTEN}, the application's value; for {@link Type#REVOKE}, a random challenge that
  *     {@link Type#RELEASED} must repeat
  */
-public record Note(Type type, long region, long offset, int length, long value) {
+public record Note(Type type, long grant, long offset, int length, long value) {
     static final int SIZE = 32;
 
     /** What a note says. */
@@ -34,8 +34,8 @@ public record Note(Type type, long region, long offset, int length, long value) 
         }
     }
 
-    public Note(Type type, long region, long value) {
-        this(type, region, 0, 0, value);
+    public Note(Type type, long grant, long value) {
+        this(type, grant, 0, 0, value);
     }
 
     static Note read(ByteBuf frame, int length) throws ProtocolException {
@@ -55,7 +55,7 @@ public record Note(Type type, long region, long offset, int length, long value) 
     void write(ByteBuf frame) {
         frame.writeInt(type.code)
                 .writeInt(length)
-                .writeLong(region)
+                .writeLong(grant)
                 .writeLong(offset)
                 .writeLong(value);
     }

@@ -37,7 +37,7 @@ public enum Rejection {
 
     /** Returns an error message for the private data of a refusal, or null if no netty-rdma listener sent it. */
     public static @Nullable String describe(byte[] data) {
-        if (!Hello.isOurs(data)) {
+        if (!Hello.hasMagic(data)) {
             return null;
         }
         int code = Byte.toUnsignedInt(data[4]);

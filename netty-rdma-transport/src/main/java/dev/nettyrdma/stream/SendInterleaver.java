@@ -22,5 +22,5 @@ public interface SendInterleaver {
      * Reserves an entry in the link's send queue, after the bytes taken so far, or returns false if the queue is full.
      * The caller must then post exactly one operation, whose completion the link reports as it does a send's.
      */
-    boolean claimSend();
+    boolean tryReserveSend();
 }

@@ -246,7 +246,7 @@ final class Sender implements SendInterleaver {
     }
 
     @Override
-    public boolean claimSend() {
+    public boolean tryReserveSend() {
         sendOpenFrame();
         if (sends - finishedSends == queueDepth) {
             return false;

@@ -75,7 +75,7 @@ public final class Stream {
     /**
      * Sets the handler of incoming notes. Call this before {@link #open}, so that the hello offers one-sided access.
      */
-    public void takeNotes(NoteHandler handler) {
+    public void setNoteHandler(NoteHandler handler) {
         noteHandler = handler;
     }
 
@@ -339,13 +339,13 @@ public final class Stream {
     }
 
     /** Returns how long after a {@link #tick} the next one can be skipped, provided that nothing else is called. */
-    public long quietNanos(long nowNanos) {
+    public long nanosUntilNextTick(long nowNanos) {
         return state == State.OPEN && !slots.wantsLarge() && !hasUnsent() ? liveness.nanosUntilDue(nowNanos) : 0;
     }
 
     /** Delays this end's liveness probes a little. The accepting end does so, so that only the client probes. */
-    public void probeLate() {
-        liveness.probeLate();
+    public void letPeerProbeFirst() {
+        liveness.letPeerProbeFirst();
     }
 
     private void checkLiveness(long nowNanos) {

@@ -145,7 +145,7 @@ class RegisteredMemoryTest {
         ByteBuf buffer = allocate(MIB).writeLong(-1);
         ByteBuffer staleView = buffer.nioBuffer();
         Slab slab = memory.slabAt(buffer.memoryAddress());
-        slab.hold();
+        slab.retain();
         buffer.release();
         pool.trim();
         pool.trim();
@@ -154,7 +154,7 @@ class RegisteredMemoryTest {
         assertThat(slab.isRetired()).isTrue();
         assertThat(next.memoryAddress()).isNotEqualTo(slab.address());
 
-        slab.letGo();
+        slab.release();
         assertThat(staleView.getLong(0))
                 .as("a stale view reads zeros, and does not crash")
                 .isZero();

@@ -66,7 +66,7 @@ class BadRdmPeersTest {
                 new Offer(RdmRig.RXM, version, token, name).encodeAfter(HELLO), "does not list",
                 HELLO.encode(), "does not list",
                 new Offer(RdmRig.SHM, version, 1, name).encodeAfter(HELLO), "could not read",
-                HELLO.with(Hello.OTHER_ENDPOINT).encode(), "could not read");
+                HELLO.with(Hello.HAS_OFFER).encode(), "could not read");
 
         for (Map.Entry<byte[], String> entry : reasons.entrySet()) {
             try (RawPeer peer = new RawPeer(RdmRig.SHM, rig.server, entry.getKey())) {

@@ -9,7 +9,7 @@ import java.lang.foreign.MemorySegment;
  * Tells whether the process is about to run out of file descriptors. It opens none to find out: it polls descriptor
  * numbers, and counts those that the kernel reports as not open.
  */
-public final class SpareDescriptors {
+public final class FileDescriptorHeadroom {
     public static final String REMEDY = "raise the limit on open files (ulimit -n)";
     public static final String SCARCE = "few descriptors are left, so " + REMEDY;
 
@@ -21,7 +21,7 @@ public final class SpareDescriptors {
 
     private static final int BATCH = 256;
 
-    private SpareDescriptors() {}
+    private FileDescriptorHeadroom() {}
 
     public static boolean areScarce() {
         if (!NativeMemory.isAccessible()) {
