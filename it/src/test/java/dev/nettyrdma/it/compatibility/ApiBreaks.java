@@ -10,6 +10,7 @@ import japicmp.model.JApiChangeStatus;
 import japicmp.model.JApiClass;
 import japicmp.model.JApiCompatibility;
 import japicmp.model.JApiCompatibilityChangeType;
+import japicmp.model.JApiHasAccessModifier;
 import japicmp.model.JApiImplementedInterface;
 import japicmp.model.JApiMethod;
 import japicmp.model.JApiParameter;
@@ -51,10 +52,19 @@ final class ApiBreaks {
                         type.getInterfaces().stream()
                                 .filter(each -> isApi(each, packages))
                                 .flatMap(each -> describe(name + " implements " + each.getFullyQualifiedName(), each)),
-                        type.getFields().stream().flatMap(each -> describe(name + "." + each.getName(), each)),
-                        type.getConstructors().stream().flatMap(each -> breaksIn(name, each)),
-                        type.getMethods().stream().flatMap(each -> breaksIn(name + "." + each.getName(), each)))
+                        usable(type.getFields()).flatMap(each -> describe(name + "." + each.getName(), each)),
+                        usable(type.getConstructors()).flatMap(each -> breaksIn(name, each)),
+                        usable(type.getMethods()).flatMap(each -> breaksIn(name + "." + each.getName(), each)))
                 .flatMap(lines -> lines);
+    }
+
+    /** Leaves out the members that the release hid. New ones stay, since a new abstract method is a break. */
+    private static <M extends JApiHasAccessModifier> Stream<M> usable(List<M> members) {
+        return members.stream()
+                .filter(member -> member.getAccessModifier()
+                        .getOldModifier()
+                        .map(old -> old == AccessModifier.PUBLIC || old == AccessModifier.PROTECTED)
+                        .orElse(true));
     }
 
     /** japicmp notes a change of type arguments on the parameter or the return type, and not on their method. */
