@@ -28,8 +28,9 @@ import org.jspecify.annotations.Nullable;
  *
  * {@snippet class = "dev.nettyrdma.Snippets" region = "client"}
  *
- * <p>The future of {@link #close()} completes once the peer has every byte whose write succeeded, so the JVM may exit
- * then. {@link #closeFuture()} and {@code channelInactive} do not wait for that.
+ * <p>The future of {@link #close()} completes once the peer has acknowledged every byte whose write succeeded, so the
+ * JVM may exit then. It also succeeds if the peer dies or the linger time passes first. On the {@code socket} provider it
+ * completes as on TCP, when the kernel has the bytes. {@link #closeFuture()} and {@code channelInactive} do not wait for it.
  *
  * <p>Beyond the byte stream, a channel on {@code verbs} or {@code tcp} can read and write memory that its peer has
  * exposed; see {@link RdmaRegion}.
@@ -72,8 +73,8 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
      *
      * @param region the memory that the peer is to read or write
      * @return a future of the descriptor that the peer needs. It fails with {@link UnsupportedOperationException}
-     *     unless the provider is {@code verbs} or {@code tcp}, and with an {@link IOException} if the channel is closed
-     *     or the region is revoked or cannot be pinned
+     *     unless the provider is {@code verbs} or {@code tcp}, with {@link java.nio.channels.NotYetConnectedException}
+     *     before the channel has connected, and with an {@link IOException} if the channel is closed or the region is revoked or cannot be pinned
      */
     public Future<RdmaRemoteRegion> expose(RdmaRegion region) {
         return OneSidedCalls.expose(core, region.region(), RdmaRemoteRegion::new);

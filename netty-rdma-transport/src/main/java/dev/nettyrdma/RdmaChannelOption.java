@@ -15,7 +15,7 @@ public final class RdmaChannelOption<T> extends ChannelOption<T> {
     /**
      * The providers of one client, server or datagram channel, in order of preference, such as {@code "verbs,tcp"}. It
      * must be set before the channel connects or binds. By default a channel uses those of its event loop's
-     * {@link RdmaConfig}.
+     * {@link RdmaConfig}. A datagram channel ignores the order, and prefers verbs if that is listed.
      */
     public static final ChannelOption<String> PROVIDERS = TransportOptions.PROVIDERS;
 

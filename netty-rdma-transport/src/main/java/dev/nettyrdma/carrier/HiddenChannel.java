@@ -67,7 +67,7 @@ final class HiddenChannel {
 
     /**
      * Records the close of the hidden channel as a failure. An owner that asked for the close no longer looks at the
-     * failure, and the only other cause is that the hidden channel's loop has shut down.
+     * failure, and the usual other cause is that the hidden channel's loop has shut down.
      */
     void onClosed() {
         fail(new SocketException("Connection closed with the event loop that it was made on"));

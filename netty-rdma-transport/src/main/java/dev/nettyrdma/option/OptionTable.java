@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Holds the values of one channel's socket options and transport options. Any thread may use it. Each access takes a
- * lock, which is acceptable because no option here is read for each message.
+ * lock, which is acceptable because a connection reads no option here for each message.
  */
 public final class OptionTable {
     /**

@@ -29,7 +29,8 @@ public abstract sealed class Provider permits FabricProvider, SocketProvider {
 
     /**
      * Tells whether this provider's listeners take their ports from the kernel's TCP port space. A server needs the
-     * same port on all its providers, and binds these first because a TCP port is the most likely to be taken.
+     * same port on all its providers, and binds these first because a TCP port is the most likely to be taken. This
+     * only orders the binds: {@link Providers#parseList} refuses the lists in which two want the same TCP port.
      */
     public boolean usesTcpPorts() {
         return true;

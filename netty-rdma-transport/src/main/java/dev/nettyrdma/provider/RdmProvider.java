@@ -15,7 +15,10 @@ import org.jspecify.annotations.Nullable;
 public abstract non-sealed class RdmProvider extends FabricProvider {
     private final int offerCode;
 
-    /** Opens an endpoint that is to call the given hooks. */
+    /**
+     * The code that opens a shared endpoint, which lives in a package above this one. {@link #openEndpoint} passes it the
+     * provider's hooks, and the endpoint calls those for as long as it is open.
+     */
     public interface EndpointOpener<T> {
         T open(RdmHooks hooks) throws IOException;
     }

@@ -301,7 +301,10 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
         return count;
     }
 
-    /** Also reads the shared endpoint, to pick up credits: a turn's writes quickly use up this link's small slots. */
+    /**
+     * Reads the control connection to learn whether the peer is still there, and the shared endpoint to pick up credits.
+     * This link's frames are small, so the writes of one turn can use up all its slots.
+     */
     @Override
     public void pollBeforeMerging() {
         control.pollBeforeMerging();

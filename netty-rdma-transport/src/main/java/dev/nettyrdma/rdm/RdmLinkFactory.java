@@ -24,10 +24,7 @@ public record RdmLinkFactory(RdmProvider provider, @Nullable Offer clientOffer) 
         return (domain, control, owner) -> new RdmLink(shared, domain, control, owner, clientOffer);
     }
 
-    /**
-     * Returns an endpoint of this loop that can take a connection, and opens one if there is none. There is no need to
-     * call {@link Engine#ensureStarted}, since finding the control connection's domain has done that.
-     */
+    /** Returns an endpoint of this loop that can take a connection, and opens one if there is none. */
     private SharedEndpoint findOrOpenEndpoint(Engine engine) throws IOException {
         SharedEndpoint maybeBlocked = null;
         for (SharedEndpoint endpoint : engine.resources(SharedEndpoint.class)) {

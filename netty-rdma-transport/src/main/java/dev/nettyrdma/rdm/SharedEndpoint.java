@@ -75,8 +75,8 @@ final class SharedEndpoint extends Poller implements LoopResource, TaggedQueue.H
 
     /**
      * How strongly the queue is suspected of being blocked by a dead peer. It is 0 if the queue is known to work, 1
-     * once a peer has left, and one more for each trim whose self-test fails. From 2 on, the endpoint takes no new
-     * connections.
+     * once a peer has left, and one more for each self-test that fails in {@link #trim}, which runs once a second. From 2
+     * on, the endpoint takes no new connections.
      */
     private int blockSuspicion;
 

@@ -12,7 +12,7 @@ final class Credits {
     private int largeSlotSize;
     private int slotLimit;
     private int slotsUsed;
-    /** Has the {@link Frame#bit} of each unused slot that is large. */
+    /** Has the {@link Frame#slotBit} of each unused slot that is large. */
     private int largeSlotBits;
     /** Whether the peer's latest frame had {@link Frame#KEEP_LARGE}. */
     private boolean peerWantsLarge;
@@ -67,7 +67,7 @@ final class Credits {
     }
 
     boolean isNextSlotLarge() {
-        return (largeSlotBits & Frame.bit(slotsUsed)) != 0;
+        return (largeSlotBits & Frame.slotBit(slotsUsed)) != 0;
     }
 
     int nextSlotSize() {
@@ -83,7 +83,7 @@ final class Credits {
     }
 
     void useSlot() {
-        largeSlotBits &= ~Frame.bit(slotsUsed++);
+        largeSlotBits &= ~Frame.slotBit(slotsUsed++);
     }
 
     void useBytes(int count) {

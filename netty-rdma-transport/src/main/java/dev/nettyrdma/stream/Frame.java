@@ -23,8 +23,8 @@ final class Frame {
     static final int SHORT = 1 << 3;
 
     /**
-     * Says that the sender still wants the large slots that it has posted. When it is absent, the receiver sends frames
-     * until they are used up.
+     * Says that this frame's sender wants to keep the large receive buffers that it has posted. A posted receive cannot
+     * be cancelled, so an end that no longer wants them leaves this flag out, and its peer then fills them with frames.
      */
     static final int KEEP_LARGE = 1 << 4;
 
@@ -37,13 +37,18 @@ final class Frame {
      *
      * <ol>
      *   <li>Give it a free bit of the 16-bit field, and add it here.
-     *   <li>Add a feature bit to {@link Hello} and announce it in {@link Stream#open}. Older peers ignore unknown
-     *       feature bits. Set the flag only if the peer's hello has the feature, as is done for {@link #NOTE}.
-     *   <li>Send it through {@code Stream.unsentFlags}, which also forces a frame out. Validate it and act on it in
-     *       {@code Stream.readHeader}.
+     *   <li>Add a feature bit to {@link Hello}. Announce it in {@link Stream#open} on every link, unlike
+     *       {@link Hello#ONE_SIDED}, which only some announce. Older peers ignore unknown feature bits.
+     *   <li>Keep the peer's bit in {@link Stream#onConnected}, and send the flag only if it is set. {@link #PROBE} shows
+     *       the rest: a flag in {@code Stream.unsentFlags} goes out once, on the next frame, which is sent even if it is
+     *       empty. It keeps no order with the bytes that wait for credit. A flag that describes one frame's payload goes
+     *       to {@code Sender.finishFrame} instead, as {@link #NOTE} does.
+     *   <li>If code outside a turn's dispatch sets it, have that call {@code Connection.onStreamChanged}, or the frame
+     *       waits for other traffic.
+     *   <li>Validate it and act on it in {@code Stream.readHeader}.
      *   <li>Add the flag, the feature and any new protocol error to {@code docs/protocol.md}.
-     *   <li>Test its misuse in {@code BadPeerTest}, and widen the range of flags that {@code StreamFuzzer} draws from.
-     *       {@code ReleasedWireTest} checks against released peers.
+     *   <li>Test its misuse in {@code BadPeerTest}, and give {@code StreamFuzzer}'s hello the feature. In
+     *       {@code ReleasedWireTest}, do whatever would send the flag, to show that released peers are spared it.
      * </ol>
      */
     static final int KNOWN_FLAGS = FIN | FIN_ACK | PROBE | SHORT | KEEP_LARGE | NOTE;
@@ -60,7 +65,7 @@ final class Frame {
     private Frame() {}
 
     /** Returns a slot's bit in {@link #LARGE_SLOTS}. */
-    static int bit(int slot) {
+    static int slotBit(int slot) {
         return 1 << (slot & (MAX_SLOTS - 1));
     }
 }

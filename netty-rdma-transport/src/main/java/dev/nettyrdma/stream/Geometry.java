@@ -4,7 +4,8 @@ package dev.nettyrdma.stream;
  * The buffer and queue sizes of one end of a stream, which depend on the provider. Slot sizes include the frame header.
  *
  * @param smallSlots how many receives an idle connection keeps posted
- * @param queueDepth the most receives, and the most sends, that the link can have outstanding
+ * @param queueDepth the most receives, and the most sends, that the link can have outstanding. Every provider has
+ *     the depth of {@link #DEFAULT}, since the links and the completion queues are sized for it
  * @param lendThreshold the smallest payload for which the reader gets the slot's buffer; a smaller one is copied, so
  *     that a few bytes do not tie up a large buffer
  */

@@ -20,7 +20,7 @@ final class Slots {
     private int announced;
     private int used;
 
-    /** Has the {@link Frame#bit} of each unfilled slot that is granted as large. */
+    /** Has the {@link Frame#slotBit} of each unfilled slot that is granted as large. */
     private int largeSlotBits;
 
     /** How many large slots to keep posted, or 0 to post small ones. */
@@ -51,7 +51,7 @@ final class Slots {
         if (used == announced) {
             throw new ProtocolException("the peer sent a frame without a slot credit");
         }
-        int bit = Frame.bit(used++);
+        int bit = Frame.slotBit(used++);
         boolean wasLarge = (largeSlotBits & bit) != 0;
         largeSlotBits &= ~bit;
         if (frameSize > (wasLarge ? geometry.largeSlotSize() : geometry.smallSlotSize())) {
@@ -113,7 +113,7 @@ final class Slots {
 
     private void countPosted(boolean isLarge) {
         if (isLarge) {
-            largeSlotBits |= Frame.bit(posted);
+            largeSlotBits |= Frame.slotBit(posted);
         }
         posted++;
     }

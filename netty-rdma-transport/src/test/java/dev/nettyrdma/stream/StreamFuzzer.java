@@ -54,7 +54,10 @@ public final class StreamFuzzer {
             end.link.inject(data.consumeBytes(data.consumeInt(0, 40)));
         } else if (choice <= 3) {
             byte[] frame = BadPeerTest.frame(
-                    data.consumeInt(0, 63), data.consumeInt(0, 40), data.consumeInt(0, 200), data.consumeInt(0, 13));
+                    data.consumeInt(0, Frame.KNOWN_FLAGS),
+                    data.consumeInt(0, 40),
+                    data.consumeInt(0, 200),
+                    data.consumeInt(0, 13));
             frame[Frame.LARGE_SLOTS + 3] = data.consumeByte();
             end.link.inject(frame);
         } else if (choice == 4 && end.link.canFinishSend()) {

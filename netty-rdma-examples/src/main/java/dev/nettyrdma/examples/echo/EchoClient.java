@@ -7,7 +7,10 @@ import io.netty.channel.Channel;
 import io.netty.channel.EventLoopGroup;
 import java.util.concurrent.TimeUnit;
 
-/** Sends a line to an {@link EchoServer} and prints what comes back. The arguments are {@code [HOST [PORT]]}. */
+/**
+ * Sends a line to an {@link EchoServer} and prints what comes back. The arguments are the server's {@code [HOST [PORT]]}.
+ * Start the JVM with {@code --enable-native-access=ALL-UNNAMED}.
+ */
 public final class EchoClient {
     private EchoClient() {}
 

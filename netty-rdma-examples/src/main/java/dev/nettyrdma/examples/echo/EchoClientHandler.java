@@ -5,14 +5,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
-import io.netty.handler.codec.ByteToMessageDecoder;
+import io.netty.channel.SimpleChannelInboundHandler;
+import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
-import java.util.List;
+import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 
 /** Sends a message and collects its echo. The channel is a byte stream, like TCP, so the echo can come in pieces. */
-public final class EchoClientHandler extends ByteToMessageDecoder {
+public final class EchoClientHandler extends SimpleChannelInboundHandler<ByteBuf> {
+    private final ByteArrayOutputStream received = new ByteArrayOutputStream();
     private final CompletableFuture<String> reply = new CompletableFuture<>();
     private final byte[] message;
 
@@ -31,15 +33,15 @@ public final class EchoClientHandler extends ByteToMessageDecoder {
     }
 
     @Override
-    protected void decode(ChannelHandlerContext ctx, ByteBuf in, List<Object> out) {
-        if (in.readableBytes() >= message.length) {
-            reply.complete(in.readSlice(message.length).toString(UTF_8));
+    protected void channelRead0(ChannelHandlerContext ctx, ByteBuf piece) throws IOException {
+        piece.readBytes(received, piece.readableBytes());
+        if (received.size() >= message.length) {
+            reply.complete(received.toString(UTF_8));
         }
     }
 
     @Override
-    public void channelInactive(ChannelHandlerContext ctx) throws Exception {
-        super.channelInactive(ctx);
+    public void channelInactive(ChannelHandlerContext ctx) {
         reply.completeExceptionally(new EOFException("the server closed without answering"));
     }
 

@@ -7,7 +7,8 @@ import io.netty.channel.Channel;
 import io.netty.channel.EventLoopGroup;
 
 /**
- * Sends back whatever its clients send. The arguments are {@code [HOST [PORT]]}.
+ * Sends back whatever its clients send. The arguments are {@code [HOST [PORT]]}. Start the JVM with
+ * {@code --enable-native-access=ALL-UNNAMED}.
  *
  * <p>RDMA cannot use a loopback address, so on the default host this runs on libfabric's {@code tcp} provider. Give the
  * address of an RDMA interface to use the adapter.
