@@ -283,7 +283,10 @@
               <doclint>all</doclint>
               <failOnWarnings>true</failOnWarnings>
               <!-- The examples in the Javadoc are regions of test classes, so that they are compiled. -->
-              <additionalOptions>--snippet-path ${project.basedir}/src/test/java</additionalOptions>
+              <additionalOptions>
+                <option>--snippet-path ${project.build.testSourceDirectory}</option>
+                <option>--source-path ${project.build.sourceDirectory}</option>
+              </additionalOptions>
               <legacyMode>true</legacyMode>
               <quiet>true</quiet>
               <sourceFileIncludes>dev/nettyrdma/*.java,dev/nettyrdma/micrometer/*.java,dev/nettyrdma/reactor/*.java,dev/nettyrdma/vertx/*.java</sourceFileIncludes>

@@ -111,7 +111,7 @@ final class Snippets {
     static void options(Bootstrap bootstrap) {
         // @start region="options"
         bootstrap
-                .option(RdmaChannelOption.PROVIDERS, "verbs")
+                .option(RdmaChannelOption.PROVIDERS, "verbs") // With no fallback, the connect fails if RDMA does.
                 .option(RdmaChannelOption.LIVENESS_TIMEOUT_MILLIS, 10_000);
         // @end
     }
@@ -133,8 +133,8 @@ final class Snippets {
                 channel.pipeline().fireExceptionCaught(exposed.cause());
             }
         });
-        // When the peer is to lose its access:
-        region.revoke();
+        // Revoke the region when the peer is to lose its access, here when its channel closes.
+        channel.closeFuture().addListener(closed -> region.revoke());
         // @end
     }
 
