@@ -17,6 +17,9 @@ public final class Jvm implements AutoCloseable {
             Path.of(System.getProperty("java.home"), "bin", "java").toString();
     public static final String CLASS_PATH = System.getProperty("java.class.path");
 
+    /** Longer than for other waits, because it includes the start of a JVM, which is slow on a busy or emulated machine. */
+    private static final Duration PATIENCE = Environment.PATIENCE.multipliedBy(4);
+
     private final Process process;
     private final List<String> lines = new CopyOnWriteArrayList<>();
     private final Thread reader;
@@ -50,7 +53,7 @@ public final class Jvm implements AutoCloseable {
 
     /** Waits for a line of output with this prefix, and returns the rest of it. */
     public String awaitLine(String prefix) throws Exception {
-        Await.until("the JVM prints " + prefix, () -> find(prefix) != null || !reader.isAlive());
+        Await.isTrueWithin(PATIENCE, () -> find(prefix) != null || !reader.isAlive());
         assertThat(find(prefix))
                 .as("a line with '%s' in:%n%s", prefix, output())
                 .isNotNull();
@@ -66,7 +69,7 @@ public final class Jvm implements AutoCloseable {
 
     /** Waits for this exit status, and returns the output. */
     public String awaitExit(int status) throws InterruptedException {
-        return awaitExit(status, Environment.PATIENCE.multipliedBy(4));
+        return awaitExit(status, PATIENCE);
     }
 
     public String awaitExit(int status, Duration patience) throws InterruptedException {
