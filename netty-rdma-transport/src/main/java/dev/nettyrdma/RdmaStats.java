@@ -134,6 +134,14 @@ public final class RdmaStats {
         return sum(Counter.CLOSES_PROTOCOL_ERROR);
     }
 
+    /**
+     * {@return the connections that this end closed, and whose peer never confirmed that it had every byte} Each is
+     * also counted under the reason for which it ended, such as {@link #resetCloses()}.
+     */
+    public long uncleanCloses() {
+        return sum(Counter.UNCLEAN_CLOSES);
+    }
+
     /** {@return the connects and binds that went without their first provider} */
     public long fallbacks() {
         return absentFallbacks() + refusedFallbacks() + timedOutFallbacks() + rememberedFallbacks();
@@ -162,6 +170,11 @@ public final class RdmaStats {
     /** {@return the clients that listeners turned down for a bad hello, or for waiting too long} */
     public long rejections() {
         return sum(Counter.REJECTIONS);
+    }
+
+    /** {@return the clients that listeners turned away because they spoke another protocol, as a stock client does} */
+    public long turnedAway() {
+        return sum(Counter.TURNED_AWAY);
     }
 
     /** {@return how often a listener had to stop listening on a provider, as when its device was removed} */
