@@ -12,7 +12,7 @@ import java.lang.invoke.MethodHandle;
 
 /** An {@code fid_cq} that reports the finished operations of connected and datagram endpoints, and can be slept on. */
 public final class CompletionQueue extends Queue {
-    /** The most entries that one {@link #read} reports. */
+    /** The most successful entries that one {@link #read} reports. */
     public static final int BATCH = 64;
 
     private static final MethodHandle READ = Downcalls.raw(fi_ops_cq.read.descriptor());
@@ -54,9 +54,13 @@ public final class CompletionQueue extends Queue {
             // has the write's length. Report 0, so that the buffer's old bytes are not taken for a message.
             boolean filled =
                     (ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_msg_entry.flags$offset()) & Fi.FI_REMOTE_WRITE()) == 0;
-            handler.onCompletion(
-                    ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_msg_entry.op_context$offset()),
-                    filled ? ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_msg_entry.len$offset()) : 0);
+            long context = ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_msg_entry.op_context$offset());
+            try {
+                handler.onCompletion(
+                        context, filled ? ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_msg_entry.len$offset()) : 0);
+            } catch (RuntimeException | Error e) {
+                handler.onHandlerFailed(context, e);
+            }
         }
         return (int) count;
     }

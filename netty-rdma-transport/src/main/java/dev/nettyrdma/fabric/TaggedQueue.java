@@ -66,11 +66,16 @@ public final class TaggedQueue extends Fid {
             return count == -Fi.FI_EAGAIN() ? 0 : errors.read(count, handler);
         }
         for (int i = 0; i < count; i++, entry += ENTRY_SIZE, source += Long.BYTES) {
-            handler.onCompletion(
-                    ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_tagged_entry.op_context$offset()),
-                    ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_tagged_entry.len$offset()),
-                    ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_tagged_entry.tag$offset()),
-                    ALL.get(JAVA_LONG_UNALIGNED, source));
+            long context = ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_tagged_entry.op_context$offset());
+            try {
+                handler.onCompletion(
+                        context,
+                        ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_tagged_entry.len$offset()),
+                        ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_tagged_entry.tag$offset()),
+                        ALL.get(JAVA_LONG_UNALIGNED, source));
+            } catch (RuntimeException | Error e) {
+                handler.onHandlerFailed(context, e);
+            }
         }
         return (int) count;
     }

@@ -60,6 +60,7 @@ public final class Engine {
     private final ActiveQueues completionQueues = new ActiveQueues();
     private final ActiveQueues eventQueues = new ActiveQueues();
     private final RecheckTimer recheckTimer = new RecheckTimer();
+    private final Pacer pacer = new Pacer();
     private final List<LoopResource> resources = new ArrayList<>();
     private final List<Participant> participants = new ArrayList<>();
 
@@ -91,6 +92,7 @@ public final class Engine {
         lastPollNanos = nowNanos;
         inTurn = true;
         try {
+            pacer.startTurn();
             endTurn();
             recheckTimer.activateIfDue(nowNanos);
             int work = completionQueues.poll();
@@ -161,7 +163,11 @@ public final class Engine {
 
     /** Tells whether a turn would have something to do even if no completion had arrived. */
     boolean hasPendingWork() {
-        return !toDispatch.isEmpty() || !toEndTurn.isEmpty() || !afterPolling.isEmpty() || !eventQueues.isEmpty();
+        return !toDispatch.isEmpty()
+                || !toEndTurn.isEmpty()
+                || !afterPolling.isEmpty()
+                || !eventQueues.isEmpty()
+                || pacer.hasWaiting();
     }
 
     /** Tells whether some completion queue is active, so that spinning could find something. */
@@ -262,6 +268,7 @@ public final class Engine {
     /** Ends the participants that are left, and frees every resource. */
     public void close() {
         closed = true;
+        pacer.stop();
         List.copyOf(participants).forEach(Participant::terminate);
         dispatchAll();
         resources.reversed().forEach(LoopResource::dispose);
@@ -357,6 +364,10 @@ public final class Engine {
     /** Returns the list that a {@link Poller} of an event queue joins while it is active. */
     public ActiveQueues eventQueues() {
         return eventQueues;
+    }
+
+    public Pacer pacer() {
+        return pacer;
     }
 
     public ThreadAwareExecutor executor() {
