@@ -1,4 +1,5 @@
 /* The headers that the bindings come from. The .symbols files choose what is kept. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -11,6 +12,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -29,3 +31,6 @@
 
 /* A signal action is only saved and put back, so its size is all that is needed. */
 #define NETTY_RDMA_SIGACTION_SIZE sizeof(struct sigaction)
+
+/* The bindings are made on x86-64. This is their only value that differs on aarch64, which LayoutTest checks. */
+#define NETTY_RDMA_O_NOFOLLOW_AARCH64 0100000

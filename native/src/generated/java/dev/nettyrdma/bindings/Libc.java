@@ -239,6 +239,76 @@ public class Libc extends Libc$shared {
     public static int MADV_DONTNEED() {
         return MADV_DONTNEED;
     }
+    private static final int NETTY_RDMA_O_NOFOLLOW_AARCH64 = (int)32768L;
+    /**
+     * {@snippet lang=c :
+     * #define NETTY_RDMA_O_NOFOLLOW_AARCH64 32768
+     * }
+     */
+    public static int NETTY_RDMA_O_NOFOLLOW_AARCH64() {
+        return NETTY_RDMA_O_NOFOLLOW_AARCH64;
+    }
+
+    private static class dlsym {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            Libc.C_POINTER,
+            Libc.C_POINTER,
+            Libc.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("dlsym");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * extern void *dlsym(void *restrict __handle, const char *restrict __name)
+     * }
+     */
+    public static FunctionDescriptor dlsym$descriptor() {
+        return dlsym.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * extern void *dlsym(void *restrict __handle, const char *restrict __name)
+     * }
+     */
+    public static MethodHandle dlsym$handle() {
+        return dlsym.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * extern void *dlsym(void *restrict __handle, const char *restrict __name)
+     * }
+     */
+    public static MemorySegment dlsym$address() {
+        return dlsym.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * extern void *dlsym(void *restrict __handle, const char *restrict __name)
+     * }
+     */
+    public static MemorySegment dlsym(MemorySegment __handle, MemorySegment __name) {
+        var mh$ = dlsym.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("dlsym", __handle, __name);
+            }
+            return (MemorySegment)mh$.invokeExact(__handle, __name);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
 
     private static class __errno_location {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
@@ -995,68 +1065,6 @@ public class Libc extends Libc$shared {
         }
     }
 
-    private static class setenv {
-        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
-            Libc.C_INT,
-            Libc.C_POINTER,
-            Libc.C_POINTER,
-            Libc.C_INT
-        );
-
-        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("setenv");
-
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
-    }
-
-    /**
-     * Function descriptor for:
-     * {@snippet lang=c :
-     * extern int setenv(const char *__name, const char *__value, int __replace)
-     * }
-     */
-    public static FunctionDescriptor setenv$descriptor() {
-        return setenv.DESC;
-    }
-
-    /**
-     * Downcall method handle for:
-     * {@snippet lang=c :
-     * extern int setenv(const char *__name, const char *__value, int __replace)
-     * }
-     */
-    public static MethodHandle setenv$handle() {
-        return setenv.HANDLE;
-    }
-
-    /**
-     * Address for:
-     * {@snippet lang=c :
-     * extern int setenv(const char *__name, const char *__value, int __replace)
-     * }
-     */
-    public static MemorySegment setenv$address() {
-        return setenv.ADDR;
-    }
-
-    /**
-     * {@snippet lang=c :
-     * extern int setenv(const char *__name, const char *__value, int __replace)
-     * }
-     */
-    public static int setenv(MemorySegment __name, MemorySegment __value, int __replace) {
-        var mh$ = setenv.HANDLE;
-        try {
-            if (TRACE_DOWNCALLS) {
-                traceDowncall("setenv", __name, __value, __replace);
-            }
-            return (int)mh$.invokeExact(__name, __value, __replace);
-        } catch (Error | RuntimeException ex) {
-           throw ex;
-        } catch (Throwable ex$) {
-           throw new AssertionError("should not reach here", ex$);
-        }
-    }
-
     private static class strdup {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             Libc.C_POINTER,
@@ -1498,6 +1506,128 @@ public class Libc extends Libc$shared {
         }
     }
 
+    private static class fchmod {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            Libc.C_INT,
+            Libc.C_INT,
+            Libc.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("fchmod");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * extern int fchmod(int __fd, __mode_t __mode)
+     * }
+     */
+    public static FunctionDescriptor fchmod$descriptor() {
+        return fchmod.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * extern int fchmod(int __fd, __mode_t __mode)
+     * }
+     */
+    public static MethodHandle fchmod$handle() {
+        return fchmod.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * extern int fchmod(int __fd, __mode_t __mode)
+     * }
+     */
+    public static MemorySegment fchmod$address() {
+        return fchmod.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * extern int fchmod(int __fd, __mode_t __mode)
+     * }
+     */
+    public static int fchmod(int __fd, int __mode) {
+        var mh$ = fchmod.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("fchmod", __fd, __mode);
+            }
+            return (int)mh$.invokeExact(__fd, __mode);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class futimens {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            Libc.C_INT,
+            Libc.C_INT,
+            Libc.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("futimens");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * extern int futimens(int __fd, const struct timespec __times[2])
+     * }
+     */
+    public static FunctionDescriptor futimens$descriptor() {
+        return futimens.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * extern int futimens(int __fd, const struct timespec __times[2])
+     * }
+     */
+    public static MethodHandle futimens$handle() {
+        return futimens.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * extern int futimens(int __fd, const struct timespec __times[2])
+     * }
+     */
+    public static MemorySegment futimens$address() {
+        return futimens.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * extern int futimens(int __fd, const struct timespec __times[2])
+     * }
+     */
+    public static int futimens(int __fd, MemorySegment __times) {
+        var mh$ = futimens.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("futimens", __fd, __times);
+            }
+            return (int)mh$.invokeExact(__fd, __times);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class close {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             Libc.C_INT,
@@ -1615,6 +1745,64 @@ public class Libc extends Libc$shared {
            throw new AssertionError("should not reach here", ex$);
         }
     }
+
+    private static class getpagesize {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            Libc.C_INT    );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("getpagesize");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * extern int getpagesize()
+     * }
+     */
+    public static FunctionDescriptor getpagesize$descriptor() {
+        return getpagesize.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * extern int getpagesize()
+     * }
+     */
+    public static MethodHandle getpagesize$handle() {
+        return getpagesize.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * extern int getpagesize()
+     * }
+     */
+    public static MemorySegment getpagesize$address() {
+        return getpagesize.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * extern int getpagesize()
+     * }
+     */
+    public static int getpagesize() {
+        var mh$ = getpagesize.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("getpagesize");
+            }
+            return (int)mh$.invokeExact();
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
     private static final int O_NOFOLLOW = (int)131072L;
     /**
      * {@snippet lang=c :
@@ -1632,6 +1820,24 @@ public class Libc extends Libc$shared {
      */
     public static int O_CLOEXEC() {
         return O_CLOEXEC;
+    }
+    private static final long UTIME_OMIT = 1073741822L;
+    /**
+     * {@snippet lang=c :
+     * #define UTIME_OMIT 1073741822
+     * }
+     */
+    public static long UTIME_OMIT() {
+        return UTIME_OMIT;
+    }
+    private static final int S_IRWXU = (int)448L;
+    /**
+     * {@snippet lang=c :
+     * #define S_IRWXU 448
+     * }
+     */
+    public static int S_IRWXU() {
+        return S_IRWXU;
     }
     private static final int AF_INET = (int)2L;
     /**

@@ -1,6 +1,7 @@
 package dev.nettyrdma.bindings;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.lang.foreign.GroupLayout;
 import java.lang.foreign.MemoryLayout;
@@ -22,11 +23,30 @@ class LayoutTest {
 
     @Test
     void bindingsMatchTheInstalledHeaders(@TempDir Path directory) throws Exception {
+        assertCompiles("cc", directory);
+    }
+
+    /** Debian's package gcc-aarch64-linux-gnu has the compiler, and libc6-dev-arm64-cross the headers. */
+    @Test
+    void bindingsMatchTheHeadersOfAarch64(@TempDir Path directory) throws Exception {
+        Path compiler = Path.of("/usr/bin/aarch64-linux-gnu-gcc");
+        assumeTrue(Files.isExecutable(compiler), "bin/test --all installs " + compiler);
+
+        assertCompiles(compiler.toString(), directory);
+    }
+
+    private void assertCompiles(String compilerName, Path directory) throws Exception {
         for (Class<?> header : List.of(Libc.class, Fi.class)) {
             for (String line : Files.readAllLines(Path.of("jextract", header.getSimpleName() + ".symbols"))) {
                 String name = line.substring(line.indexOf(' ') + 1);
                 if (line.startsWith("--include-struct")) {
                     assertStruct(name);
+                } else if (name.equals("O_NOFOLLOW")) {
+                    source.append("#ifdef __aarch64__\n");
+                    assertInC(name + " == " + Libc.NETTY_RDMA_O_NOFOLLOW_AARCH64());
+                    source.append("#else\n");
+                    assertInC(name + " == " + Libc.O_NOFOLLOW());
+                    source.append("#endif\n");
                 } else if (line.startsWith("--include-constant")) {
                     assertInC(name + " == " + header.getMethod(name).invoke(null) + "LL");
                 }
@@ -34,7 +54,7 @@ class LayoutTest {
         }
         Path file = Files.writeString(directory.resolve("layouts.c"), source);
 
-        Process compiler = new ProcessBuilder("cc", "-fsyntax-only", "-Ijextract", file.toString())
+        Process compiler = new ProcessBuilder(compilerName, "-fsyntax-only", "-Ijextract", file.toString())
                 .redirectErrorStream(true)
                 .start();
         String output = new String(compiler.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
