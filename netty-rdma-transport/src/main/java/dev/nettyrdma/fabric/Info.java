@@ -16,6 +16,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.net.InetSocketAddress;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,7 +27,8 @@ import org.jspecify.annotations.Nullable;
  * all that the struct points to, so the strings and addresses put into it must come from the C heap.
  */
 public final class Info implements AutoCloseable {
-    private static final SegmentAllocator C_HEAP =
+    /** Allocates zeroed memory that lasts until {@code free}. */
+    static final SegmentAllocator C_HEAP =
             (size, alignment) -> orOutOfMemory(Libc.calloc(1, size)).asSlice(0, size);
 
     private MemorySegment pointer;
@@ -143,15 +145,35 @@ public final class Info implements AutoCloseable {
 
     /** Returns the best match for these hints. This can block for seconds. */
     public Info resolve() throws FabricException {
-        return getInfo(null, 0);
+        return getInfo(null, 0, matches -> matches);
+    }
+
+    /**
+     * Returns the description of the verbs device that has these hints' source address. This can block for seconds.
+     *
+     * <p>Before 1.20, libfabric can list every device whose name starts with that device's, such as {@code mlx5_10} for
+     * {@code mlx5_1}, and in any order. The right one therefore has the shortest name.
+     */
+    public Info resolveDeviceOfSource() throws FabricException {
+        return getInfo(null, 0, Info::withShortestName);
+    }
+
+    private static MemorySegment withShortestName(MemorySegment matches) {
+        MemorySegment best = matches;
+        for (MemorySegment match = matches; match.address() != 0; match = fi_info.next(match)) {
+            best = domainNameOf(match).length() < domainNameOf(best).length() ? match : best;
+        }
+        return best;
     }
 
     /** Returns the description of a listener that is tied to no device. This can block for seconds. */
     public Info resolveWildcard() throws FabricException {
-        return getInfo("0", Fi.FI_SOURCE());
+        return getInfo("0", Fi.FI_SOURCE(), matches -> matches);
     }
 
-    private Info getInfo(@Nullable String service, long flags) throws FabricException {
+    /** Asks libfabric for the list of matches, and returns a copy of the one that {@code choose} picks from it. */
+    private Info getInfo(@Nullable String service, long flags, UnaryOperator<MemorySegment> choose)
+            throws FabricException {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment result = arena.allocate(C_POINTER);
             MemorySegment port = service == null ? NULL : arena.allocateFrom(service);
@@ -159,7 +181,7 @@ public final class Info implements AutoCloseable {
                     "fi_getinfo",
                     Libfabric.fi_getinfo(Fi.NETTY_RDMA_API_VERSION(), NULL, port, flags, pointer(), result));
             try (Info matches = new Info(result.get(C_POINTER, 0))) {
-                return matches.copy();
+                return new Info(orOutOfMemory(Libfabric.fi_dupinfo(choose.apply(matches.pointer))));
             }
         }
     }
@@ -179,7 +201,11 @@ public final class Info implements AutoCloseable {
 
     /** Returns the device's name, such as {@code mlx5_0}. */
     public String domainName() {
-        MemorySegment name = fi_domain_attr.name(fi_info.domain_attr(pointer()));
+        return domainNameOf(pointer());
+    }
+
+    private static String domainNameOf(MemorySegment info) {
+        MemorySegment name = fi_domain_attr.name(fi_info.domain_attr(info));
         return name.address() == 0 ? "" : name.getString(0);
     }
 
@@ -196,6 +222,21 @@ public final class Info implements AutoCloseable {
     /** Returns the most bytes that can be sent with no completion. */
     public int injectSize() {
         return (int) fi_tx_attr.inject_size(fi_info.tx_attr(pointer()));
+    }
+
+    /** Keeps an endpoint from copying small messages into the device's queue, in place of their address. */
+    void disableInlineSends() {
+        fi_tx_attr.inject_size(fi_info.tx_attr(pointer()), 0);
+    }
+
+    /** Returns the most buffers that one send can gather. */
+    int maxSendPieces() {
+        return (int) fi_tx_attr.iov_limit(fi_info.tx_attr(pointer()));
+    }
+
+    /** Returns how many sends can be posted at once. */
+    public int sendDepth() {
+        return (int) fi_tx_attr.size(fi_info.tx_attr(pointer()));
     }
 
     /** Returns how many receives can be posted at once. */

@@ -1,15 +1,13 @@
 package dev.nettyrdma.fabric;
 
 import dev.nettyrdma.bindings.Fi;
-import dev.nettyrdma.bindings.Libc;
 import dev.nettyrdma.bindings.Libfabric;
 import java.lang.foreign.Arena;
 import java.lang.foreign.SymbolLookup;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Loads libfabric once for the process. It first sets the environment variables that turn off provider behaviour which
- * would crash the JVM or expose its memory. This class is thread-safe.
+ * Loads libfabric once for the process, with the {@link LibraryVariables} set. This class is thread-safe.
  */
 public final class Library {
     /** How many peers a reliable-datagram endpoint is sized for. */
@@ -26,7 +24,7 @@ public final class Library {
         static final @Nullable LinkageError FAILURE = load();
     }
 
-    /** Returns why libfabric cannot be used, or null if it can. The first call loads it, which can take 0.2 s. */
+    /** Returns why libfabric cannot be used, or null if it can. The first call loads it, which can take 0.5 s. */
     public static @Nullable LinkageError failure() {
         // The result of a load is kept for good, and one that runs out of file descriptors fails or finds no devices.
         // So do not try yet; a later call can.
@@ -47,6 +45,11 @@ public final class Library {
         return format(Libfabric.fi_version());
     }
 
+    /** Tells whether the loaded library has this version or a later one. */
+    public static boolean isAtLeast(int major, int minor) {
+        return versionCode() >= (major << 16 | minor);
+    }
+
     /** Tells whether the loaded library is of the 1.x series. */
     public static boolean isVersion1() {
         return version().startsWith("1.");
@@ -61,27 +64,13 @@ public final class Library {
             return new UnsatisfiedLinkError("native access is denied: start the JVM with --enable-native-access="
                     + (Library.class.getModule().isNamed() ? "dev.nettyrdma,dev.nettyrdma.bindings" : "ALL-UNNAMED"));
         }
-        // Debian's build links libinfinipath, which otherwise takes over SIGSEGV and so kills the JVM.
-        setEnvironment("IPATH_NO_BACKTRACE", "1");
-        // The registration cache patches mmap in this process and opens every registration to remote access.
-        setEnvironment("FI_MR_CACHE_MAX_COUNT", "0");
-        setEnvironment("FI_EFA_MR_CACHE_ENABLE", "0");
-        // Opening a datagram domain otherwise starts a thread that listens on the fixed TCP port 5678.
-        setEnvironment("FI_VERBS_DGRAM_USE_NAME_SERVER", "0");
-        // To test cross-memory attach, shm writes into whichever process has the peer's id in this PID namespace.
-        setEnvironment("FI_SHM_DISABLE_CMA", "1");
-        // efa would open shm endpoints of its own, with their signal handlers.
-        setEnvironment("FI_EFA_ENABLE_SHM_TRANSFER", "0");
-        // Without this, rxm reposts unread receives to a connection that it has freed, and crashes. A shared receive
-        // queue outlives its connections.
-        setEnvironment("FI_OFI_RXM_USE_SRX", "1");
-        // A frame must fit in rxm's eager buffer. For a larger message, rxm gives the peer a key to the sender's
-        // memory.
-        setEnvironment("FI_OFI_RXM_BUFFER_SIZE", "16384");
-        // The shared queue otherwise has 4096 buffers, and pins 64 MiB for each loop.
-        setDefault("FI_OFI_RXM_MSG_RX_SIZE", "512");
-        // rxm multiplies its queue sizes by this. The default makes a completion queue too large for some devices.
-        setDefault("FI_UNIVERSE_SIZE", Integer.toString(UNIVERSE_SIZE));
+        EnvironmentOverlay variables = LibraryVariables.forLoading();
+        try (variables) {
+            return loadAndInitialise();
+        }
+    }
+
+    private static @Nullable LinkageError loadAndInitialise() {
         try {
             SymbolLookup.libraryLookup(FILE, Arena.global());
         } catch (IllegalArgumentException e) {
@@ -94,19 +83,13 @@ public final class Library {
             return new UnsatisfiedLinkError("libfabric " + version() + " is too old: install "
                     + format(Fi.NETTY_RDMA_API_VERSION()) + " or later");
         }
+        // Make libfabric read its variables now. Any lookup does that, except that from 1.18 verbs waits for its own.
+        try (Info hints = Info.hints("verbs")) {
+            hints.resolve().close();
+        } catch (FabricException e) {
+            // There is no device, which the first use of verbs will report.
+        }
         return null;
-    }
-
-    private static void setDefault(String name, String value) {
-        if (System.getenv(name) == null) {
-            setEnvironment(name, value);
-        }
-    }
-
-    private static void setEnvironment(String name, String value) {
-        try (Arena arena = Arena.ofConfined()) {
-            Libc.setenv(arena.allocateFrom(name), arena.allocateFrom(value), 1);
-        }
     }
 
     private static String format(int version) {

@@ -5,21 +5,20 @@ import dev.nettyrdma.fabric.FabricException;
 import dev.nettyrdma.fabric.Library;
 import dev.nettyrdma.fabric.TaggedEndpoint;
 import dev.nettyrdma.fabric.TaggedQueue;
-import dev.nettyrdma.memory.Budget;
-import dev.nettyrdma.memory.Budget.Claim;
-import dev.nettyrdma.memory.ByteSize;
-import dev.nettyrdma.memory.RegisteredMemory;
 import java.net.SocketException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** Keeps one rxm endpoint out of the states in which the provider crashes or stalls. */
-final class RxmHooks implements RdmHooks {
+final class RxmHooks extends PinningHooks {
     /**
      * What rxm pins for one endpoint: a pool of send buffers, a pool of receive buffers and a completion queue. If it
      * cannot pin the send buffers, its sends wait for ever instead of failing, so the room is checked in advance.
      */
     private static final long PINNED_BYTES = 36L << 20;
+
+    /** The completion queue's share of that. It is all that stays pinned for an endpoint that has failed to start. */
+    private static final long QUEUE_BYTES = 2L << 20;
 
     /** After leaking this many endpoints that failed to start, the process opens no more. */
     private static final int MAX_ABANDONED = 4;
@@ -27,20 +26,19 @@ final class RxmHooks implements RdmHooks {
     private static final long FENCE_NANOS = TimeUnit.SECONDS.toNanos(1);
     private static final AtomicInteger ABANDONED = new AtomicInteger();
 
-    private final Budget pinned = RegisteredMemory.get().pinned();
-    private boolean refunded;
     private boolean anyPeerHasLeft;
 
-    /** Charges what the endpoint will pin to the budget of pinned memory. {@link #close} refunds it. */
-    RxmHooks() throws SocketException {
+    private RxmHooks(RdmProvider provider) throws SocketException {
+        super(provider, PINNED_BYTES);
+    }
+
+    /** Returns the hooks for a new endpoint, or fails if the process may open no more. */
+    static RxmHooks forNewEndpoint(RdmProvider provider) throws SocketException {
         if (ABANDONED.get() >= MAX_ABANDONED) {
             throw new SocketException("rxm failed to start " + MAX_ABANDONED + " endpoints, which libfabric "
                     + Library.version() + " cannot free; raise the memlock limit, and restart this process");
         }
-        if (!pinned.tryCharge(PINNED_BYTES, Claim.ESSENTIAL)) {
-            throw new SocketException("no pinned memory is left for the " + ByteSize.format(PINNED_BYTES)
-                    + " that rxm takes on each loop: " + pinned.explain());
-        }
+        return new RxmHooks(provider);
     }
 
     /**
@@ -53,6 +51,7 @@ final class RxmHooks implements RdmHooks {
             return false;
         }
         ABANDONED.incrementAndGet();
+        keepCharge(QUEUE_BYTES);
         return true;
     }
 
@@ -83,15 +82,6 @@ final class RxmHooks implements RdmHooks {
             }
         } catch (FabricException e) {
             // A broken endpoint delivers nothing, so there is nothing to wait for.
-        }
-    }
-
-    @Override
-    public void close(Runnable closeObjects) {
-        closeObjects.run();
-        if (!refunded) {
-            refunded = true;
-            pinned.refund(PINNED_BYTES);
         }
     }
 

@@ -23,7 +23,7 @@
  *       need workarounds, implement {@link dev.nettyrdma.provider.RdmHooks} and pass them on in {@code openEndpoint}.
  *   <li>Add an instance to {@link dev.nettyrdma.provider.Providers#ALL}. The settings, connecting, listening, the
  *       statistics and the meters all follow from that list. Datagram channels do not: they use only verbs and udp.
- *   <li>If it needs environment variables to be set before libfabric is loaded, set them in {@code fabric.Library}.
+ *   <li>If it needs environment variables to be set, add them to {@code fabric.LibraryVariables}.
  *   <li>Update the places that list providers by hand: {@code docs/providers.md}, and for the tests
  *       {@code Environment.CONNECTIONLESS} and a column in {@code bin/test}, with its case in {@code run_column}.
  * </ol>
@@ -34,7 +34,7 @@
  * further needs, so nothing checks them:
  *
  * <ul>
- *   <li>Connected endpoints: queues with a descriptor to wait on, sends gathered from two buffers, and room for the hello
+ *   <li>Connected endpoints: queues with a descriptor to wait on, and room for the hello
  *       in the connection data. If memory must be registered, {@code fi_mr_reg} must be safe on a helper thread while the
  *       loop uses the domain, as it is on verbs.
  *   <li>Reliable datagrams: all 64 bits of a tag, and an event queue that can be bound to the endpoint. Only the first
