@@ -8,7 +8,10 @@ import dev.nettyrdma.bindings.fi_cq_attr;
 import dev.nettyrdma.bindings.fi_ops_domain;
 import dev.nettyrdma.bindings.fi_ops_mr;
 import dev.nettyrdma.bindings.fid_domain;
+import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Files;
+import java.nio.file.Path;
 
 /**
  * An {@code fid_domain}: an open device, from which endpoints, queues and registrations are made. It is opened with
@@ -16,11 +19,35 @@ import java.lang.foreign.MemorySegment;
  */
 public final class Domain extends Fid {
     private final Fabric fabric;
+    private final boolean canGather;
+    private final boolean ignoresInlineSends;
     private long lastKey;
 
-    Domain(Fabric fabric, MemorySegment pointer) {
+    Domain(Fabric fabric, MemorySegment pointer, Info info) {
         super(pointer);
         this.fabric = fabric;
+        canGather = info.maxSendPieces() > 1;
+        ignoresInlineSends = info.needsRegistration() && isMana(info.domainName());
+    }
+
+    /**
+     * Recognises Azure's MANA adapter, whose driver accepts inline sends and then ignores the flag. For a short write or
+     * gathered send, libfabric would have it read from a copy on the stack, with no key, which breaks the connection.
+     * The kernel calls the device {@code mana_N}, but udev may rename it, so this also looks at its driver.
+     */
+    private static boolean isMana(String device) {
+        try {
+            return device.startsWith("mana_")
+                    || Files.readSymbolicLink(Path.of("/sys/class/infiniband", device, "device/driver"))
+                            .endsWith("mana");
+        } catch (IOException e) {
+            return false; // It is not a PCI device.
+        }
+    }
+
+    /** Tells whether a send can come from two buffers. Alibaba's erdma adapter reports that it takes only one. */
+    public boolean canGather() {
+        return canGather;
     }
 
     /**
@@ -54,6 +81,9 @@ public final class Domain extends Fid {
 
     /** Opens a connected endpoint. For a client on verbs 1.17 this resolves the destination, blocking for up to 2 s. */
     public Endpoint openEndpoint(Info info) throws FabricException {
+        if (ignoresInlineSends) {
+            info.disableInlineSends();
+        }
         return new Endpoint(endpoint(info));
     }
 

@@ -31,7 +31,8 @@ public final class Fabric extends Fid {
                 open(
                         "fi_domain",
                         (arena, result) ->
-                                fi_ops_fabric.domain.invoke(function, pointer(), info.pointer(), result, NULL)));
+                                fi_ops_fabric.domain.invoke(function, pointer(), info.pointer(), result, NULL)),
+                info);
     }
 
     public EventQueue openEventQueue() throws FabricException {

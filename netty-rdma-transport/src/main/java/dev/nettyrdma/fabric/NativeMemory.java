@@ -35,6 +35,11 @@ public final class NativeMemory {
         }
     }
 
+    /** Returns the size of the kernel's pages: 4 KiB on x86-64, and up to 64 KiB on aarch64. */
+    public static int pageSize() {
+        return Libc.getpagesize();
+    }
+
     /** Reserves address space with no memory behind it. Returns 0 if the kernel refuses. */
     public static long reserve(long bytes) {
         int flags = Libc.MAP_PRIVATE() | Libc.MAP_ANONYMOUS() | Libc.MAP_NORESERVE();

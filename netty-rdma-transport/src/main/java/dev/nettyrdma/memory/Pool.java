@@ -22,7 +22,6 @@ import org.jspecify.annotations.Nullable;
 public final class Pool {
     private static final long MIN_SLAB_BYTES = 64 << 10;
     private static final long MAX_SLAB_BYTES = 4 << 20;
-    private static final long PAGE_BYTES = 4 << 10;
     private static final Executor AFTER_ONE_SECOND = CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS);
 
     /** Registers each new slab with a device, for a pool whose chunks are posted as receives or sends. */
@@ -119,9 +118,9 @@ public final class Pool {
     }
 
     /** Returns a slab length near the target, which holds at least one chunk and is a whole number of pages. */
-    private static long slabLength(Bin bin, long target) {
+    private long slabLength(Bin bin, long target) {
         long chunks = Math.max(1, Math.max(target, MIN_SLAB_BYTES) / bin.chunkSize);
-        return Math.ceilDiv(chunks * bin.chunkSize, PAGE_BYTES) * PAGE_BYTES;
+        return memory.inWholePages(chunks * bin.chunkSize);
     }
 
     private boolean addSlab(int sizeClass, long length, Claim claim) {

@@ -20,6 +20,7 @@ public final class RegisteredMemory {
     private static final int SHARED_POOLS = 4;
     private static volatile @Nullable RegisteredMemory instance;
 
+    private final long pageBytes;
     private final Budget pooled;
     private final Budget pinned;
     private final AddressSpace addresses;
@@ -34,6 +35,11 @@ public final class RegisteredMemory {
      * @param lockLimit the most bytes that the process may pin
      */
     public RegisteredMemory(long cap, long lockLimit) {
+        this(cap, lockLimit, NativeMemory.isAccessible() ? NativeMemory.pageSize() : 1);
+    }
+
+    RegisteredMemory(long cap, long lockLimit, long pageBytes) {
+        this.pageBytes = pageBytes;
         String raiseCap = "raise -D" + CAP_PROPERTY;
         pooled = new Budget(cap, raiseCap);
         pinned = lockLimit < cap
@@ -82,6 +88,16 @@ public final class RegisteredMemory {
      */
     public Budget pinned() {
         return pinned;
+    }
+
+    /** Returns what the kernel counts for pinning this many bytes from the start of a page: whole pages. */
+    public long inWholePages(long length) {
+        return Math.ceilDiv(length, pageBytes) * pageBytes;
+    }
+
+    /** Returns what the kernel counts for pinning a range: the whole of every page that it touches. */
+    public long inWholePages(long address, long length) {
+        return inWholePages(Math.floorMod(address, pageBytes) + length);
     }
 
     /** Returns the slab that a live buffer's address lies in, or null if the memory is not ours. */

@@ -115,6 +115,11 @@ public final class Catalog {
         if (failure != null) {
             return Entry.absent(failure.getMessage());
         }
+        // verbs uses freed memory after a failed accept until 1.14, and a close loses room in its queue until 1.14.1.
+        if (provider.usesVerbsDevice() && !Library.isAtLeast(1, 17)) {
+            return Entry.absent("libfabric " + Library.version() + " is too old for " + provider
+                    + ", which is tested only from 1.17 on and has known faults before; install 1.17 or later");
+        }
         try {
             return new Entry(provider.discover(), "", 0);
         } catch (FabricException e) {

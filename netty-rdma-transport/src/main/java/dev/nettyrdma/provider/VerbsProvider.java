@@ -37,7 +37,7 @@ final class VerbsProvider extends MsgProvider {
         InetAddress source =
                 local == null || local.getAddress().isAnyLocalAddress() ? Routes.sourceFor(remote) : local.getAddress();
         try (Info hints = hints().source(new InetSocketAddress(source, 0))) {
-            return hints.resolve()
+            return hints.resolveDeviceOfSource()
                     .source(new InetSocketAddress(source, local == null ? 0 : local.getPort()))
                     .destination(remote);
         } catch (FabricException e) {

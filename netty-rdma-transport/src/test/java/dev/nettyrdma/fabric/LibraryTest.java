@@ -7,6 +7,7 @@ import dev.nettyrdma.Rdma;
 import dev.nettyrdma.RdmaByteBufAllocator;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
+import dev.nettyrdma.testing.EchoServer;
 import dev.nettyrdma.testing.Jvm;
 import dev.nettyrdma.testing.Recorder;
 import dev.nettyrdma.testing.Rig;
@@ -18,6 +19,8 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Loading libfabric, and failing to. Each case needs a JVM of its own. */
 class LibraryTest {
@@ -98,6 +101,31 @@ class LibraryTest {
                 Jvm.command(Availability.class),
                 Map.of("LD_LIBRARY_PATH", directory.toString()),
                 "libfabric 1.9 is too old: install 1.11");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"verbs, true", "rxm, true", "tcp, false"})
+    void before117OnlyVerbsAndRxmAreRefused(String provider, boolean refused, @TempDir Path directory)
+            throws Exception {
+        // The stand-in answers fi_version, and needs a file that then becomes a link to the real library.
+        Files.writeString(directory.resolve("old.c"), "unsigned fi_version(void) { return 1 << 16 | 16; }");
+        String build = "cc -shared -o real.so -xc /dev/null"
+                + " && cc -shared -fPIC -o libfabric.so.1 old.c -Wl,--no-as-needed $PWD/real.so"
+                + " && ln -sf $(cc -print-file-name=libfabric.so.1) real.so";
+        assertThat(new ProcessBuilder("sh", "-c", build)
+                        .directory(directory.toFile())
+                        .start()
+                        .waitFor())
+                .isZero();
+        Map<String, String> environment = Map.of("LD_LIBRARY_PATH", directory.toString(), "RDMA_PROVIDER", provider);
+
+        try (Jvm jvm = new Jvm(Jvm.command(refused ? Availability.class : EchoServer.class), environment)) {
+            if (refused) {
+                assertThat(jvm.awaitLine("bind ")).contains("1.16 is too old for " + provider, "install 1.17");
+            } else {
+                assertThat(jvm.awaitLine("libfabric ")).isEqualTo("1.16");
+            }
+        }
     }
 
     @Test
