@@ -90,7 +90,7 @@ final class FabricConnectAttempt {
         }
         HelperThreads.EXECUTOR.execute(() -> {
             Continuation continuation = runCatching(step);
-            if (!engine.execute(() -> continueOnLoop(continuation))) {
+            if (!engine.execute(() -> engine.pacer().run(() -> continueOnLoop(continuation)))) {
                 continuation.discard.run();
             }
         });
@@ -143,7 +143,7 @@ final class FabricConnectAttempt {
         Endpoint endpoint;
         try (info) {
             endpoint = domain.domain().openEndpoint(info);
-        } catch (FabricException e) {
+        } catch (FabricException | RuntimeException e) {
             domain.release();
             throw e;
         }
@@ -161,7 +161,7 @@ final class FabricConnectAttempt {
                     throw new SocketException("the device failed, or the event loop shut down");
                 }
                 links = LinkFactories.forClient(provider).prepare(engine);
-            } catch (IOException e) {
+            } catch (IOException | RuntimeException e) {
                 endpoint.close();
                 throw e;
             }

@@ -30,6 +30,10 @@ import org.jspecify.annotations.Nullable;
  * <p>Every provider but the last has a time limit of its own, and is skipped if it has
  * {@linkplain RecentFailures recently failed} for the same peer. The last has no limit here: the caller enforces the
  * overall connect timeout, and calls {@link #cancel} when that expires.
+ *
+ * <p>On verbs, the kernel resends a lost connect request only after 4.3 s or more, which is past that limit. So one
+ * timeout is excused if the host has answered before: the provider gets a second attempt, or if the overall timeout has
+ * no room for that, its failure is not remembered.
  */
 public final class FallbackConnector {
     /** The longest wait for a provider that is not the last. Left alone, an unanswered verbs connect takes 102 s. */
@@ -73,15 +77,23 @@ public final class FallbackConnector {
     private final Target target;
     private final Outcome outcome;
     private final long attemptMillis;
+
+    /** Whether the overall timeout has room for one more attempt than there are providers. */
+    private boolean hasTimeToRetry;
+
     private final ArrayDeque<Provider> untried;
     private final Map<Provider, IOException> failures = new LinkedHashMap<>();
 
     /** The providers in {@link #failures} that were not tried, because {@link RecentFailures} listed them. */
     private final Set<Provider> skipped = new HashSet<>();
 
+    /** The providers in {@link #failures} that timed out once and were excused, with no time for a second attempt. */
+    private final Set<Provider> excused = new HashSet<>();
+
     /** Why the first provider was not used. This counter is incremented if a later one connects. */
     private Counter fallbackReason = Counter.FALLBACKS_REFUSED;
 
+    private boolean cancelled;
     private @Nullable Provider current;
     private @Nullable Runnable cancelAttempt;
     private @Nullable Future<?> timer;
@@ -107,7 +119,8 @@ public final class FallbackConnector {
         this.target = target;
         this.outcome = outcome;
         attemptMillis =
-                timeoutMillis == 0 ? ATTEMPT_MILLIS : Math.min(ATTEMPT_MILLIS, timeoutMillis / providers.size());
+                timeoutMillis == 0 ? ATTEMPT_MILLIS : Math.clamp(timeoutMillis / providers.size(), 1, ATTEMPT_MILLIS);
+        hasTimeToRetry = timeoutMillis == 0 || timeoutMillis >= (providers.size() + 1) * attemptMillis;
         untried = new ArrayDeque<>(providers);
     }
 
@@ -122,6 +135,7 @@ public final class FallbackConnector {
     }
 
     public void cancel() {
+        cancelled = true;
         untried.clear();
         endAttempt();
     }
@@ -141,17 +155,33 @@ public final class FallbackConnector {
             return;
         }
         current = provider;
+        if (!untried.isEmpty() && Catalog.has(provider) && RecentFailures.contains(provider, target.remote)) {
+            skipped.add(provider);
+            onFailed(provider, Counter.FALLBACKS_REMEMBERED, new ConnectException("it failed a moment ago"));
+            return;
+        }
+        attempt(
+                provider,
+                provider instanceof FabricProvider fabric
+                        && fabric.usesVerbsDevice()
+                        && RecentFailures.hasAnswered(provider, target.remote));
+    }
+
+    /** Starts an attempt. One on libfabric opens an endpoint, which is slow, so it waits for the loop's pacer. */
+    private void attempt(Provider provider, boolean mayTimeOutOnce) {
+        if (provider instanceof FabricProvider) {
+            engine.pacer().run(() -> attemptNow(provider, mayTimeOutOnce));
+        } else {
+            attemptNow(provider, mayTimeOutOnce);
+        }
+    }
+
+    private void attemptNow(Provider provider, boolean mayTimeOutOnce) {
+        if (cancelled) {
+            return;
+        }
         if (!untried.isEmpty()) {
-            if (Catalog.has(provider) && RecentFailures.contains(provider, target.remote)) {
-                skipped.add(provider);
-                onFailed(provider, Counter.FALLBACKS_REMEMBERED, new ConnectException("it failed a moment ago"));
-                return;
-            }
-            Runnable onTimeout = () -> onFailed(
-                    provider,
-                    Counter.FALLBACKS_TIMED_OUT,
-                    new ConnectException("no answer in " + attemptMillis + " ms"));
-            timer = timers.schedule(onTimeout, attemptMillis, TimeUnit.MILLISECONDS);
+            timer = timers.schedule(() -> onTimeout(provider, mayTimeOutOnce), attemptMillis, TimeUnit.MILLISECONDS);
         }
         if (!(provider instanceof FabricProvider fabric)) {
             Runnable cancel = plainSocket.connect(
@@ -175,6 +205,20 @@ public final class FallbackConnector {
         next.start();
     }
 
+    private void onTimeout(Provider provider, boolean isExcused) {
+        if (isExcused && hasTimeToRetry) {
+            hasTimeToRetry = false;
+            endAttempt();
+            attempt(provider, false);
+            return;
+        }
+        if (isExcused) {
+            excused.add(provider);
+        }
+        RecentFailures.onSilence(provider, target.remote);
+        onFailed(provider, Counter.FALLBACKS_TIMED_OUT, new ConnectException("no answer in " + attemptMillis + " ms"));
+    }
+
     private void endAttempt() {
         if (timer != null) {
             timer.cancel(false);
@@ -188,11 +232,12 @@ public final class FallbackConnector {
 
     private void onConnected(Provider used, Runnable handOver) {
         cancel();
+        RecentFailures.onAnswer(used, target.remote);
         if (!failures.isEmpty()) {
             // Failures are remembered only after a success, which shows that the peer is up and lacks those providers.
             // Skipped ones are not renewed, so that they are tried again when their entry expires.
             failures.keySet().stream()
-                    .filter(provider -> !skipped.contains(provider))
+                    .filter(provider -> !skipped.contains(provider) && !excused.contains(provider))
                     .forEach(provider -> RecentFailures.remember(provider, target.remote));
             engine.counters().increment(fallbackReason);
             FallbackLog.report("Connected to", target.remote, used, failures);

@@ -1,13 +1,16 @@
 package dev.nettyrdma.connect;
 
 import dev.nettyrdma.provider.Provider;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.concurrent.TimeUnit;
 
 /**
  * Remembers for ten seconds which peers could not be reached over which provider, so that a run of connects to one peer
- * waits for that provider only once. All loops of the process share it.
+ * waits for that provider only once. It also remembers which hosts have answered, because a timeout from one of those is
+ * more likely a lost packet. All loops of the process share it.
  */
 final class RecentFailures {
     private static final long RETENTION_NANOS = TimeUnit.SECONDS.toNanos(10);
@@ -17,7 +20,30 @@ final class RecentFailures {
 
     private static final LinkedHashMap<Target, Long> FAILED_NANOS = new LinkedHashMap<>();
 
+    private record Host(Provider provider, InetAddress address) {}
+
+    /** The hosts that have answered and not timed out since, the latest last. */
+    private static final LinkedHashSet<Host> ANSWERED = new LinkedHashSet<>();
+
     private RecentFailures() {}
+
+    /** Records a connect that has succeeded. */
+    static synchronized void onAnswer(Provider provider, InetSocketAddress peer) {
+        ANSWERED.addLast(new Host(provider, peer.getAddress()));
+        if (ANSWERED.size() > MAX_PEERS) {
+            ANSWERED.removeFirst();
+        }
+    }
+
+    /** Tells whether the peer's host has answered over this provider, on any port, and has not timed out since. */
+    static synchronized boolean hasAnswered(Provider provider, InetSocketAddress peer) {
+        return ANSWERED.contains(new Host(provider, peer.getAddress()));
+    }
+
+    /** Records that a connect has given up on a provider for lack of an answer. */
+    static synchronized void onSilence(Provider provider, InetSocketAddress peer) {
+        ANSWERED.remove(new Host(provider, peer.getAddress()));
+    }
 
     static synchronized void remember(Provider provider, InetSocketAddress peer) {
         FAILED_NANOS.putLast(new Target(provider, peer), System.nanoTime());

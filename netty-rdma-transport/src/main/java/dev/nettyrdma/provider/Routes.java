@@ -1,5 +1,6 @@
 package dev.nettyrdma.provider;
 
+import dev.nettyrdma.loop.Uninterrupted;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.Inet6Address;
@@ -20,7 +21,8 @@ public final class Routes {
     public static InetAddress sourceFor(InetSocketAddress remote) throws IOException {
         try (DatagramChannel socket = OpenFiles.socket(DatagramChannel::open)) {
             try {
-                socket.connect(new InetSocketAddress(remote.getAddress(), Math.max(1, remote.getPort())));
+                Uninterrupted.call(() ->
+                        socket.connect(new InetSocketAddress(remote.getAddress(), Math.max(1, remote.getPort()))));
             } catch (IOException e) {
                 throw new NoRouteToHostException(e.getMessage() + "; add a route to it over an RDMA interface");
             }
