@@ -1,43 +1,33 @@
 package dev.nettyrdma.fabric;
 
-import static java.lang.foreign.MemorySegment.NULL;
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
 import dev.nettyrdma.bindings.Libc;
+import dev.nettyrdma.bindings.timespec;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.nio.file.attribute.PosixFilePermission;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 
 /**
  * An open handle on the file behind a shm endpoint, ours or a peer's. The endpoint's process holds an exclusive
  * {@code flock} on the file. That shows others whether it is alive, which a process id cannot do across PID namespaces.
+ * It also keeps a <em>heartbeat</em> in the file's access time, which shows that it is not stopped or frozen.
  */
 public final class ShmFile implements AutoCloseable {
     private static final Libc.open OPEN = Libc.open.makeInvoker();
 
-    // The layout versions and field offsets of libfabric's struct smr_region, with which the file starts. Its first
-    // byte is the layout version.
-    private static final int LAYOUT_1_17 = 4;
-    private static final long LOCK_1_17 = 24;
-    private static final long SIGNAL_1_17 = 28;
-    private static final long FREE_COMMANDS_1_17 = 48;
-    private static final int LAYOUT_2_6 = 10;
-    private static final long LOCK_2_6 = 64;
-    private static final long HEADER_SIZE = 128;
+    private static final int O_NOFOLLOW =
+            "aarch64".equals(System.getProperty("os.arch")) ? Libc.NETTY_RDMA_O_NOFOLLOW_AARCH64() : Libc.O_NOFOLLOW();
 
-    /** How many failed attempts show that the spin lock is abandoned. A live process holds it for microseconds. */
-    private static final int STUCK_SAMPLES = 2500;
-
-    private static final long SAMPLE_NANOS = TimeUnit.MICROSECONDS.toNanos(150);
+    /** Heartbeats are numbers below this. As a time it is in 1970, so the kernel never sets it by itself. */
+    private static final int HEARTBEATS = 1 << 20;
 
     private final Path path;
     private final int descriptor;
+    private int lastHeartbeat;
 
     private ShmFile(Path path, int descriptor) {
         this.path = path;
@@ -46,8 +36,8 @@ public final class ShmFile implements AutoCloseable {
 
     public static ShmFile open(Path path) throws IOException {
         try (Arena arena = Arena.ofConfined()) {
-            int descriptor = OPEN.apply(
-                    arena.allocateFrom(path.toString()), Libc.O_RDWR() | Libc.O_CLOEXEC() | Libc.O_NOFOLLOW());
+            int descriptor =
+                    OPEN.apply(arena.allocateFrom(path.toString()), Libc.O_RDWR() | Libc.O_CLOEXEC() | O_NOFOLLOW);
             if (descriptor < 0) {
                 throw new IOException("cannot open " + path + "; it has gone, or ulimit -n is spent");
             }
@@ -60,9 +50,48 @@ public final class ShmFile implements AutoCloseable {
         return Libc.geteuid();
     }
 
-    /** Takes the {@code flock} that marks this process as the file's owner, until {@link #close}. */
+    /**
+     * Takes the {@code flock} that marks this process as the file's owner, until {@link #close}. It then sets the file's
+     * execute bit, for {@link #hasHadOwner}.
+     */
     public void own() {
         Libc.flock(descriptor, Libc.LOCK_EX());
+        Libc.fchmod(descriptor, Libc.S_IRWXU());
+    }
+
+    /**
+     * Tells whether the file is still in its directory and has been through {@link #own}. One that has not is new, or is
+     * from a release that sets no such mark and has no heartbeat.
+     */
+    public boolean hasHadOwner() {
+        try {
+            return Files.getPosixFilePermissions(path).contains(PosixFilePermission.OWNER_EXECUTE);
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    /** Advances the heartbeat. Only the owner calls this, from one thread at a time. */
+    public void beat() {
+        lastHeartbeat = (lastHeartbeat + 1) % HEARTBEATS;
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment times = timespec.allocateArray(2, arena);
+            timespec.tv_sec(times, lastHeartbeat);
+            timespec.tv_nsec(timespec.asSlice(times, 1), Libc.UTIME_OMIT());
+            Libc.futimens(descriptor, times);
+        }
+    }
+
+    /** Returns the owner's latest heartbeat, or -1 if there is none or an access to the file has overwritten it. */
+    public long heartbeat() {
+        try {
+            long seconds = Files.readAttributes(path, BasicFileAttributes.class)
+                    .lastAccessTime()
+                    .to(TimeUnit.SECONDS);
+            return seconds < HEARTBEATS ? seconds : -1;
+        } catch (IOException e) {
+            return -1;
+        }
     }
 
     /** Tells whether no process holds the owner's {@code flock}, as when it has died or closed the endpoint. */
@@ -78,42 +107,8 @@ public final class ShmFile implements AutoCloseable {
         }
     }
 
-    /**
-     * Releases libfabric's spin lock in this file if a dead process holds it, since every other user would spin on it
-     * for ever. Call this after a peer has died. The lock counts as abandoned if it stays taken for about half a
-     * second, and the call blocks for that long. The lock's offset is known for libfabric 1.17 and 2.6 only; on other
-     * versions this does nothing.
-     */
-    public void freeAbandonedLock() {
-        MemorySegment header =
-                Libc.mmap(NULL, HEADER_SIZE, Libc.PROT_READ() | Libc.PROT_WRITE(), Libc.MAP_SHARED(), descriptor, 0);
-        if (header.address() == -1) {
-            return;
-        }
-        int layout = header.get(JAVA_BYTE, 0);
-        if (layout == LAYOUT_1_17 && Library.version().equals("1.17")) {
-            if (!acquire(header.asSlice(LOCK_1_17))) {
-                // The dead process may have used an entry of the command queue without counting it, so take one off the
-                // free count, and signal the owner to look at its queue.
-                header.set(JAVA_LONG, FREE_COMMANDS_1_17, Math.max(0, header.get(JAVA_LONG, FREE_COMMANDS_1_17) - 1));
-                header.set(JAVA_INT, SIGNAL_1_17, 1);
-            }
-            Libc.pthread_spin_unlock(header.asSlice(LOCK_1_17));
-        } else if (layout == LAYOUT_2_6 && Library.version().equals("2.6")) {
-            acquire(header.asSlice(LOCK_2_6));
-            Libc.pthread_spin_unlock(header.asSlice(LOCK_2_6));
-        }
-        Libc.munmap(header, HEADER_SIZE);
-    }
-
-    private static boolean acquire(MemorySegment lock) {
-        for (int sample = 0; sample < STUCK_SAMPLES; sample++) {
-            if (Libc.pthread_spin_trylock(lock) == 0) {
-                return true;
-            }
-            LockSupport.parkNanos(SAMPLE_NANOS);
-        }
-        return false;
+    int descriptor() {
+        return descriptor;
     }
 
     @Override

@@ -25,7 +25,7 @@ final class ShmDirectory {
     private static final Pattern NAME = Pattern.compile(PREFIX + "[0-9a-f]{32}\\x00");
     private static final long FILE_BYTES = 16 << 20;
 
-    /** Younger files are never deleted as stale, because a new file looks ownerless until its owner has locked it. */
+    /** A file that has never had an owner is kept this long, because its maker may be about to lock it. */
     private static final Duration STALE_AGE = Duration.ofMinutes(1);
 
     private ShmDirectory() {}
@@ -35,11 +35,7 @@ final class ShmDirectory {
         try (DirectoryStream<Path> files = Files.newDirectoryStream(DIRECTORY, PREFIX + "*")) {
             for (Path path : files) {
                 try (ShmFile stale = ShmFile.open(path)) {
-                    if (Files.getLastModifiedTime(path)
-                                    .toInstant()
-                                    .plus(STALE_AGE)
-                                    .isBefore(Instant.now())
-                            && stale.isOwnerless()) {
+                    if ((stale.hasHadOwner() || isOld(path)) && stale.isOwnerless()) {
                         stale.delete();
                     }
                 } catch (IOException e) {
@@ -49,6 +45,10 @@ final class ShmDirectory {
         } catch (IOException | DirectoryIteratorException e) {
             // Opening an endpoint will report what is wrong with the directory.
         }
+    }
+
+    private static boolean isOld(Path path) throws IOException {
+        return Files.getLastModifiedTime(path).toInstant().plus(STALE_AGE).isBefore(Instant.now());
     }
 
     private static String randomName() {

@@ -6,6 +6,7 @@ import dev.nettyrdma.fabric.FabricException;
 import dev.nettyrdma.fabric.Info;
 import dev.nettyrdma.fabric.Library;
 import dev.nettyrdma.fabric.ShmFile;
+import dev.nettyrdma.fabric.ShmLock;
 import dev.nettyrdma.fabric.TaggedEndpoint;
 import dev.nettyrdma.fabric.TaggedQueue;
 import dev.nettyrdma.loop.HelperThreads;
@@ -33,10 +34,11 @@ final class ShmHooks implements RdmHooks {
     private static final Executor DELAYED_HELPER =
             CompletableFuture.delayedExecutor(200, TimeUnit.MILLISECONDS, HelperThreads.EXECUTOR);
 
-    /** This process's endpoints by name. Its lock also guards {@link #exiting} and each endpoint's reference count. */
+    /** This process's endpoints by name. Its lock also guards the static flags and each endpoint's reference count. */
     private static final Map<String, ShmHooks> LOCAL_ENDPOINTS = new HashMap<>();
 
     private static boolean exiting;
+    private static boolean heartbeatScheduled;
 
     private final String name;
 
@@ -62,11 +64,14 @@ final class ShmHooks implements RdmHooks {
     private boolean checkScheduled;
     private volatile boolean closed;
 
+    /** Whether a peer has gone and may have left this endpoint's lock taken. Only {@link #checkPeers} uses it. */
+    private boolean lockInDoubt;
+
     ShmHooks(String name) {
         this.name = name;
     }
 
-    /** Has the files of the endpoints that are still open deleted when the JVM exits. */
+    /** Has the files of the endpoints that are still open, and those of dead processes, deleted when the JVM exits. */
     static void deleteFilesAtExit() {
         try {
             Runtime.getRuntime().addShutdownHook(new Thread(ShmHooks::deleteOwnFiles, "rdma-shm-cleanup"));
@@ -79,6 +84,18 @@ final class ShmHooks implements RdmHooks {
         synchronized (LOCAL_ENDPOINTS) {
             exiting = true;
             LOCAL_ENDPOINTS.values().forEach(own -> requireNonNull(own.file).delete());
+        }
+        ShmDirectory.deleteStaleFiles();
+    }
+
+    /** Shows other processes that this one runs, for as long as it has an endpoint. */
+    private static void beat() {
+        synchronized (LOCAL_ENDPOINTS) {
+            LOCAL_ENDPOINTS.values().forEach(own -> requireNonNull(own.file).beat());
+            heartbeatScheduled = !LOCAL_ENDPOINTS.isEmpty();
+            if (heartbeatScheduled) {
+                DELAYED_HELPER.execute(ShmHooks::beat);
+            }
         }
     }
 
@@ -101,6 +118,9 @@ final class ShmHooks implements RdmHooks {
             file = ShmFile.open(ShmDirectory.pathOf(name));
             file.own();
             LOCAL_ENDPOINTS.put(name, this);
+            if (!heartbeatScheduled) {
+                beat();
+            }
         }
     }
 
@@ -172,13 +192,17 @@ final class ShmHooks implements RdmHooks {
         for (ShmFile peer : List.copyOf(remotePeerFiles)) {
             if (peer.isOwnerless()) {
                 peer.delete();
-                peer.freeAbandonedLock();
-                requireNonNull(file).freeAbandonedLock();
+                // Nobody reads that queue any more, so it does no harm to take its lock from a living process.
+                ShmLock.freeIfAbandoned(peer, List.of());
+                lockInDoubt = true;
             } else if (!closed) {
                 continue;
             }
             remotePeerFiles.remove(peer);
             peer.close();
+        }
+        if (lockInDoubt) {
+            lockInDoubt = !ShmLock.freeIfAbandoned(requireNonNull(file), List.copyOf(remotePeerFiles));
         }
         synchronized (LOCAL_ENDPOINTS) {
             checkScheduled = !remotePeerFiles.isEmpty();
