@@ -113,6 +113,15 @@ public class Fi extends Fi$shared {
     public static int FI_EP_RDM() {
         return FI_EP_RDM;
     }
+    private static final int FI_CLASS_EQ = (int)13L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.FI_CLASS_EQ = 13
+     * }
+     */
+    public static int FI_CLASS_EQ() {
+        return FI_CLASS_EQ;
+    }
     private static final int FI_GETWAIT = (int)5L;
     /**
      * {@snippet lang=c :

@@ -1,6 +1,7 @@
 package dev.nettyrdma.provider;
 
 import dev.nettyrdma.fabric.Info;
+import dev.nettyrdma.fabric.Library;
 import dev.nettyrdma.stream.Geometry;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
@@ -68,6 +69,11 @@ public abstract non-sealed class RdmProvider extends FabricProvider {
      */
     public @Nullable String whyUnreachable(byte[] peerName, int version) {
         return null;
+    }
+
+    /** Returns how many peers one endpoint can have. shm allows 256, and rxm sizes its completion queue by this. */
+    public int maxPeers() {
+        return Library.UNIVERSE_SIZE;
     }
 
     /** Tells whether the source address in a receive completion reliably identifies the sender. */

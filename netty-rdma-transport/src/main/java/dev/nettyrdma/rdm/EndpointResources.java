@@ -6,7 +6,6 @@ import dev.nettyrdma.fabric.EventQueue;
 import dev.nettyrdma.fabric.Fabric;
 import dev.nettyrdma.fabric.FabricException;
 import dev.nettyrdma.fabric.Info;
-import dev.nettyrdma.fabric.Library;
 import dev.nettyrdma.fabric.Rollback;
 import dev.nettyrdma.fabric.TaggedEndpoint;
 import dev.nettyrdma.fabric.TaggedQueue;
@@ -27,12 +26,6 @@ import org.jspecify.annotations.Nullable;
 final class EndpointResources {
     private static final System.Logger LOGGER = System.getLogger(EndpointResources.class.getName());
 
-    /**
-     * The size of the address vector; shm allows up to 256. An endpoint takes new connections only while it is less
-     * than half full, which leaves room for the connects that are under way at that point.
-     */
-    private static final int MAX_PEERS = Library.UNIVERSE_SIZE;
-
     private static final int QUEUE_SIZE = 4096;
 
     final TaggedEndpoint endpoint;
@@ -40,6 +33,12 @@ final class EndpointResources {
     final byte[] name;
     final int injectSize;
     final RdmHooks hooks;
+
+    /**
+     * The size of the address vector. An endpoint takes new connections only while it is less than half full, which
+     * leaves room for the connects that are under way at that point.
+     */
+    private final int maxPeers;
 
     private final AddressVector addresses;
     private final EventQueue events;
@@ -56,11 +55,12 @@ final class EndpointResources {
 
     static EndpointResources open(RdmProvider provider) throws IOException {
         try (Info info = Catalog.template(provider)) {
-            return provider.openEndpoint(info, hooks -> new EndpointResources(info, hooks));
+            return provider.openEndpoint(info, hooks -> new EndpointResources(provider, info, hooks));
         }
     }
 
-    private EndpointResources(Info info, RdmHooks hooks) throws IOException {
+    private EndpointResources(RdmProvider provider, Info info, RdmHooks hooks) throws IOException {
+        maxPeers = provider.maxPeers();
         this.hooks = hooks;
         try {
             injectSize = hooks.injectSize(info);
@@ -68,7 +68,7 @@ final class EndpointResources {
             events = objects.add(fabric.openEventQueue());
             Domain domain = objects.add(fabric.openDomain(info));
             queue = objects.add(domain.openTaggedQueue(QUEUE_SIZE));
-            addresses = objects.add(domain.openAddressVector(MAX_PEERS));
+            addresses = objects.add(domain.openAddressVector(maxPeers));
             endpoint = objects.add(domain.openTaggedEndpoint(info));
             endpoint.bindEventQueue(events);
             start();
@@ -91,7 +91,7 @@ final class EndpointResources {
 
     /** Tells whether new connections may use this endpoint, as far as its peers are concerned. */
     boolean hasRoom() {
-        return !insertFailed && byName.size() < MAX_PEERS / 2 && !hasStuckPeer();
+        return !insertFailed && byName.size() < maxPeers / 2 && !hasStuckPeer();
     }
 
     /** Tells whether some peer has never answered, and the provider says that only a new endpoint could reach it. */
@@ -117,7 +117,7 @@ final class EndpointResources {
         if (peerName.length != name.length) {
             throw new ProtocolException("the peer's endpoint has a name of another kind than this one's");
         }
-        if (insertFailed || byName.size() == MAX_PEERS) {
+        if (insertFailed || byName.size() == maxPeers) {
             throw new SocketException("too many new peers at once for one endpoint; connect again");
         }
         hooks.beforeInsert(peerName);

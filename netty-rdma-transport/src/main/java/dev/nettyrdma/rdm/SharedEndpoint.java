@@ -102,7 +102,7 @@ final class SharedEndpoint extends Poller implements LoopResource, TaggedQueue.H
             }
             opened.start();
             return opened;
-        } catch (IOException e) {
+        } catch (IOException | RuntimeException e) {
             opened.dispose();
             throw e;
         }
@@ -230,7 +230,11 @@ final class SharedEndpoint extends Poller implements LoopResource, TaggedQueue.H
             onPeerActive(peer);
         }
         if (link != null && owner != null) {
-            link.onMessage((int) tag, buffer.setIndex(0, (int) length));
+            try {
+                link.onMessage((int) tag, buffer.setIndex(0, (int) length));
+            } catch (RuntimeException | Error e) {
+                breakAfterException(link, e);
+            }
             return;
         }
         buffer.release();
@@ -239,6 +243,21 @@ final class SharedEndpoint extends Poller implements LoopResource, TaggedQueue.H
         } else if (tag == Tags.SELF_TEST) {
             blockSuspicion = 0;
         }
+    }
+
+    /** Ends the link of a send whose completion it may have lost. A receive's context does not say which link it was. */
+    @Override
+    public void onHandlerFailed(long context, Throwable cause) {
+        RdmLink link = (context & SEND) != 0 ? links.get((int) context >>> RING_BITS) : null;
+        if (link != null) {
+            breakAfterException(link, cause);
+        } else {
+            TaggedQueue.Handler.super.onHandlerFailed(context, cause);
+        }
+    }
+
+    private static void breakAfterException(RdmLink link, Throwable cause) {
+        link.breakWith(new SocketException("Connection reset: handling a completion failed with " + cause, cause));
     }
 
     private RdmLink senderOf(long context) {

@@ -3,14 +3,16 @@ package dev.nettyrdma.rdm;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.nettyrdma.fabric.FabricException;
+import dev.nettyrdma.fabric.TaggedEndpoint;
 import dev.nettyrdma.fabric.TaggedQueue;
 import dev.nettyrdma.memory.Budget;
 import dev.nettyrdma.memory.RegisteredMemory;
+import dev.nettyrdma.provider.RdmHooks;
+import dev.nettyrdma.provider.RdmProvider;
+import dev.nettyrdma.provider.StandIns;
 import dev.nettyrdma.testing.Await;
 import java.io.BufferedReader;
 import java.io.IOException;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -36,11 +38,17 @@ class RxmDisconnectTest {
 
     /** An endpoint that is read only when told to. Its messages are empty, and known by their tags. */
     private static final class End implements TaggedQueue.Handler, AutoCloseable {
-        final EndpointResources resources = EndpointResources.open(RdmRig.RXM);
+        final EndpointResources resources;
         final List<Long> received = new ArrayList<>();
         int unacknowledged;
 
-        End() throws IOException {}
+        End() throws IOException {
+            this(RdmRig.RXM);
+        }
+
+        End(RdmProvider provider) throws IOException {
+            resources = EndpointResources.open(provider);
+        }
 
         void expect(int messages) throws FabricException {
             for (int i = 0; i < messages; i++) {
@@ -123,22 +131,42 @@ class RxmDisconnectTest {
         assertThat(bystander.received).containsExactly(0L);
     }
 
+    /** rxm can crash if one arrives in the middle of the close. That is too rare to provoke, so this checks the cause. */
     @Test
-    void anEndpointCanCloseWithMessagesToItselfUnderWay() throws Exception {
+    void anEndpointWaitsForItsMessagesToItselfBeforeItCloses() throws Exception {
         Budget pinned = RegisteredMemory.get().pinned();
         long before = pinned.used();
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment message = arena.allocate(16 << 10);
-            for (int round = 0; round < 10; round++) {
-                try (End end = new End()) {
-                    end.greet(end);
-                    long self = end.resources.peer(end.resources.name).address;
-                    for (int i = 0; i < 100; i++) {
-                        end.resources.endpoint.send(message.address(), message.byteSize(), self, 1, SEND);
-                    }
-                    assertThat(pinned.used()).isGreaterThan(before);
-                }
+        List<Runnable> putOff = new ArrayList<>();
+        RdmProvider closingLater = StandIns.intercepting(RdmRig.RXM, real -> new RdmHooks() {
+            @Override
+            public void beforeCloseWithSelf(TaggedEndpoint endpoint, TaggedQueue queue, long ownAddress) {
+                real.beforeCloseWithSelf(endpoint, queue, ownAddress);
             }
+
+            @Override
+            public void close(Runnable closeObjects) {
+                putOff.add(() -> real.close(closeObjects));
+            }
+        });
+        End end = new End(closingLater);
+        try {
+            end.greet(end);
+            for (int i = 0; i < 5; i++) {
+                readUntil("there is room", () -> end.trySend(end, 1), end);
+            }
+            int underWay = end.unacknowledged;
+            assertThat(underWay).isPositive();
+
+            end.close();
+
+            assertThat(Await.isTrueWithin(Await.MOMENT, () -> {
+                        end.resources.queue.read(end);
+                        return end.unacknowledged < underWay;
+                    }))
+                    .as("a send was still under way at the close")
+                    .isFalse();
+        } finally {
+            putOff.forEach(Runnable::run);
         }
         assertThat(pinned.used()).isLessThanOrEqualTo(before);
     }
