@@ -1,16 +1,20 @@
 package dev.nettyrdma.carrier;
 
-import dev.nettyrdma.stream.Hello;
+import dev.nettyrdma.connect.TurnedAwayLog;
+import dev.nettyrdma.loop.Counter;
+import dev.nettyrdma.loop.Counters;
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufUtil;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.channel.socket.ChannelInputShutdownReadComplete;
+import io.netty.util.concurrent.Future;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.net.SocketException;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Handlers that diagnose a connection between the {@code socket} provider at one end and libfabric's {@code tcp}
@@ -27,46 +31,101 @@ final class ProviderMismatch {
     }
 
     /**
-     * Detects and rejects a client on the {@code tcp} provider. Its connection request would otherwise reach the
-     * application, which would take it for data or wait for the rest of a message.
+     * Detects and rejects a client on the {@code tcp} provider, or on one that connects over it. Its connection request
+     * would otherwise reach the application, which would take it for data or wait for the rest of a message.
+     *
+     * <p>A request can arrive in pieces, so bytes that could be the start of one are held back. They are passed on as soon
+     * as the next bytes differ, the input ends, or the client pauses, since a stock client may be waiting for an answer.
      */
     static final class OnServer extends ChannelInboundHandlerAdapter {
-        private static final AtomicBoolean WARNED = new AtomicBoolean();
+        private static final TurnedAwayLog LOG = new TurnedAwayLog();
+        private static final long MAX_PAUSE_MILLIS = 500;
 
-        /**
-         * The size of the header that the {@code tcp} provider puts before our {@link Hello} in a connection request.
-         */
-        private static final int HEADER_SIZE = 32;
+        private final Counters counters;
+        private @Nullable ByteBuf held;
+        private @Nullable Future<?> timer;
+        private boolean rejected;
 
-        /** The header plus the largest hello that the protocol allows. */
-        private static final int MAX_REQUEST_SIZE = HEADER_SIZE + 55;
+        OnServer(Counters counters) {
+            this.counters = counters;
+        }
 
         @Override
         public void channelRead(ChannelHandlerContext ctx, Object message) {
-            ByteBuf first = (ByteBuf) message;
-            if (!isProviderRequest(first)) {
+            ByteBuf earlier = takeHeld();
+            ByteBuf bytes = earlier == null ? (ByteBuf) message : join(earlier, (ByteBuf) message);
+            if (rejected) {
+                bytes.release();
+            } else if (RequestPattern.matches(bytes)) {
+                bytes.release();
+                reject(ctx);
+            } else if (RequestPattern.mayMatchLater(bytes)) {
+                held = bytes;
+                timer = ctx.executor().schedule(() -> passOnHeld(ctx), MAX_PAUSE_MILLIS, TimeUnit.MILLISECONDS);
+                ctx.read();
+            } else {
                 ctx.pipeline().remove(this);
-                ctx.fireChannelRead(message);
-                return;
+                ctx.fireChannelRead(bytes);
             }
-            first.release();
-            String hint = ctx.channel().remoteAddress()
-                    + " connected with the tcp provider, and this server has socket;" + " list the same one on both";
-            warnOnce(WARNED, hint);
+        }
+
+        private static ByteBuf join(ByteBuf first, ByteBuf second) {
+            try {
+                return first.alloc()
+                        .ioBuffer(first.readableBytes() + second.readableBytes())
+                        .writeBytes(first)
+                        .writeBytes(second);
+            } finally {
+                first.release();
+                second.release();
+            }
+        }
+
+        private void reject(ChannelHandlerContext ctx) {
+            rejected = true;
+            counters.increment(Counter.TURNED_AWAY);
+            String hint = ctx.channel().remoteAddress() + " connected with the tcp provider, or with shm, rxm or efa,"
+                    + " and this server has socket; list the same one on both";
+            LOG.report(() -> hint);
             ctx.fireExceptionCaught(new SocketException("Connection reset: " + hint));
         }
 
-        /**
-         * Tells whether the bytes are the provider's header followed by our hello. The header holds the length of what
-         * follows it, at offset 2.
-         */
-        private static boolean isProviderRequest(ByteBuf first) {
-            int size = first.readableBytes();
-            return size > HEADER_SIZE
-                    && size <= MAX_REQUEST_SIZE
-                    && first.getShort(first.readerIndex() + 2) == size - HEADER_SIZE
-                    && Hello.hasMagic(
-                            ByteBufUtil.getBytes(first, first.readerIndex() + HEADER_SIZE, size - HEADER_SIZE));
+        private @Nullable ByteBuf takeHeld() {
+            if (timer != null) {
+                timer.cancel(false);
+                timer = null;
+            }
+            ByteBuf bytes = held;
+            held = null;
+            return bytes;
+        }
+
+        private void passOnHeld(ChannelHandlerContext ctx) {
+            ByteBuf bytes = takeHeld();
+            if (bytes != null) {
+                ctx.pipeline().remove(this);
+                ctx.fireChannelRead(bytes);
+                ctx.fireChannelReadComplete();
+            }
+        }
+
+        @Override
+        public void userEventTriggered(ChannelHandlerContext ctx, Object event) {
+            passOnHeld(ctx);
+            ctx.fireUserEventTriggered(event);
+        }
+
+        @Override
+        public void exceptionCaught(ChannelHandlerContext ctx, Throwable cause) {
+            passOnHeld(ctx);
+            ctx.fireExceptionCaught(cause);
+        }
+
+        /** The socket has closed, or is moving to another loop, where the timer could not follow. */
+        @Override
+        public void channelUnregistered(ChannelHandlerContext ctx) {
+            passOnHeld(ctx);
+            ctx.fireChannelUnregistered();
         }
     }
 

@@ -38,7 +38,7 @@ public final class SocketCarrier extends HiddenChannelCarrier {
 
     /** Takes over a socket that a listener has accepted. The caller then registers it on the owner's loop. */
     public static SocketCarrier accepted(CarrierOwner owner, EpollSocketChannel socket, Counters counters) {
-        return new SocketCarrier(owner, socket, counters, new ProviderMismatch.OnServer());
+        return new SocketCarrier(owner, socket, counters, new ProviderMismatch.OnServer(counters));
     }
 
     /**
