@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * {@snippet class = "dev.nettyrdma.Snippets" region = "datagram"}
  *
  * <p>As with any Netty channel, any thread may call its methods. The work is done, and listeners are notified, on the
- * channel's event loop. Once it is bound, the channel cannot be registered with another loop.
+ * channel's event loop.
  */
 public final class RdmaDatagramChannel extends AbstractChannel implements UnicastChannel {
     private static final ChannelMetadata METADATA = new ChannelMetadata(true, 16);

@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
  *
  * {@snippet class = "dev.nettyrdma.Snippets" region = "server"}
  *
+ * <p>{@code SO_REUSEPORT} and epoll's other server options apply to the {@code socket} provider. A bind warns, by the
+ * option's name, if it also has a provider to which they cannot apply.
+ *
  * <p>The future of {@link #close()} completes once the port can be bound again.
  *
  * <p>As with any Netty channel, any thread may call its methods. The work is done, and listeners are notified, on the

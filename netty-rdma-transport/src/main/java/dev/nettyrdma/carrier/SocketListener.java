@@ -1,7 +1,8 @@
 package dev.nettyrdma.carrier;
 
 import dev.nettyrdma.connect.Listener;
-import dev.nettyrdma.option.OptionTable;
+import dev.nettyrdma.loop.LoopTasks;
+import dev.nettyrdma.option.RdmaServerChannelConfig;
 import dev.nettyrdma.provider.OpenFiles;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
@@ -9,32 +10,58 @@ import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOption;
+import io.netty.channel.DefaultChannelPromise;
+import io.netty.channel.EventLoop;
 import io.netty.channel.epoll.EpollServerSocketChannel;
 import io.netty.channel.epoll.EpollSocketChannel;
+import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.InetSocketAddress;
+import java.net.SocketException;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Listens with the {@code socket} provider on behalf of a server channel. It wraps a hidden epoll server channel, which
- * accepts only after a call of {@link #acceptOne}. It belongs to the loop that bound the server channel.
+ * accepts only after a call of {@link #acceptOne}. It belongs to the server channel's loop, and the hidden
+ * channel follows that channel from one loop to the next.
  */
 public final class SocketListener implements Listener.PlainSocket {
     private static final List<ChannelOption<?>> FORWARDED_OPTIONS = List.of(
             ChannelOption.SO_BACKLOG, ChannelOption.SO_REUSEADDR, ChannelOption.SO_RCVBUF, ChannelOption.TCP_FASTOPEN);
 
     private final Channel serverChannel;
-    private final OptionTable options;
+    private final RdmaServerChannelConfig config;
     private final Consumer<EpollSocketChannel> onAccepted;
-    private @Nullable EpollServerSocketChannel socket;
+    private final Consumer<IOException> onFailure;
+    private volatile @Nullable EpollServerSocketChannel socket;
 
-    public SocketListener(Channel serverChannel, OptionTable options, Consumer<EpollSocketChannel> onAccepted) {
+    /** Completes when the hidden channel has left its last loop. Netty deregisters from a task, so that is not at once. */
+    private volatile CompletableFuture<Void> deregistered = CompletableFuture.completedFuture(null);
+
+    /** Whether the hidden channel is registered with the server channel's loop, and is not about to leave it. */
+    private volatile boolean registered;
+
+    /** Whether {@link #acceptOne} was called while the hidden channel was not registered. */
+    private volatile boolean acceptPending;
+
+    /**
+     * Prepares a listener, which {@link #bind} opens.
+     *
+     * @param onFailure called, on any loop, if the socket closes although {@link #close} was not called
+     */
+    public SocketListener(
+            Channel serverChannel,
+            RdmaServerChannelConfig config,
+            Consumer<EpollSocketChannel> onAccepted,
+            Consumer<IOException> onFailure) {
         this.serverChannel = serverChannel;
-        this.options = options;
+        this.config = config;
         this.onAccepted = onAccepted;
+        this.onFailure = onFailure;
     }
 
     /**
@@ -44,11 +71,17 @@ public final class SocketListener implements Listener.PlainSocket {
     @Override
     public InetSocketAddress bind(InetSocketAddress address) throws IOException {
         EpollServerSocketChannel opened = OpenFiles.socket(EpollServerSocketChannel::new);
-        FORWARDED_OPTIONS.forEach(option -> options.forwardIfSet(option, opened.config()));
+        try {
+            FORWARDED_OPTIONS.forEach(option -> config.options().forwardIfSet(option, opened.config()));
+            config.socketOptions().forwardTo(opened.config());
+        } catch (RuntimeException e) {
+            opened.unsafe().closeForcibly();
+            throw new SocketException(e.getMessage(), e);
+        }
         opened.config().setAutoRead(false);
         opened.pipeline().addLast(newHandler());
-        ChannelFuture registered = serverChannel.eventLoop().register(opened);
-        ChannelFuture bound = registered.cause() == null ? opened.bind(address) : registered;
+        ChannelFuture registration = serverChannel.eventLoop().register(opened);
+        ChannelFuture bound = registration.cause() == null ? opened.bind(address) : registration;
         if (!bound.isSuccess()) {
             opened.close();
             IOException error = new BindException(bound.isDone() ? bound.cause().getMessage() : "the bind was put off");
@@ -56,6 +89,12 @@ public final class SocketListener implements Listener.PlainSocket {
             throw error;
         }
         socket = opened;
+        registered = true;
+        opened.closeFuture().addListener(closed -> {
+            if (opened.equals(socket)) {
+                onFailure.accept(new SocketException("The listening socket closed with its event loop"));
+            }
+        });
         return new InetSocketAddress(address.getAddress(), opened.localAddress().getPort());
     }
 
@@ -82,18 +121,67 @@ public final class SocketListener implements Listener.PlainSocket {
         };
     }
 
-    /** Asks the socket for one read, which passes what it accepts to the callback. Does nothing unless it is bound. */
-    public void acceptOne() {
-        if (socket != null) {
-            socket.read();
+    /** Applies the options that only a plain socket has, after one has changed. Any thread may call this. */
+    public void configure() {
+        EpollServerSocketChannel current = socket;
+        if (current != null) {
+            config.socketOptions().forwardTo(current.config());
         }
     }
 
+    /** Asks the socket for one read, which passes what it accepts to the callback. Does nothing unless it is bound. */
+    public void acceptOne() {
+        EpollServerSocketChannel current = socket;
+        acceptPending = !registered;
+        if (current != null && registered) {
+            current.read();
+        }
+    }
+
+    /** Takes the socket off the loop that the server channel is leaving. Clients wait in the kernel's backlog. */
+    public void suspend() {
+        EpollServerSocketChannel current = socket;
+        acceptPending = false;
+        if (current != null && registered) {
+            registered = false;
+            CompletableFuture<Void> done = new CompletableFuture<>();
+            deregistered = done;
+            current.deregister(new DefaultChannelPromise(current, ImmediateEventExecutor.INSTANCE))
+                    .addListener(ignored -> done.complete(null));
+        }
+    }
+
+    /** Puts the socket on the loop that the server channel is being registered with, once it has left the last. */
+    public void resume() {
+        EventLoop loop = serverChannel.eventLoop();
+        deregistered.thenRun(() -> LoopTasks.later(loop, this::registerIfDue));
+    }
+
+    /** Registers the hidden channel, unless the server channel has closed or moved on since this was queued. */
+    private void registerIfDue() {
+        EpollServerSocketChannel current = socket;
+        if (current == null
+                || !serverChannel.isRegistered()
+                || !serverChannel.eventLoop().inEventLoop()
+                || registered
+                || !deregistered.isDone()) {
+            return;
+        }
+        registered = true;
+        if (serverChannel.eventLoop().register(current).isSuccess() && acceptPending) {
+            acceptOne();
+        }
+    }
+
+    /** Closes the socket at once. While the server channel is not registered, any thread may call this. */
     @Override
     public void close() {
-        if (socket != null) {
-            socket.close();
-            socket = null;
+        EpollServerSocketChannel current = socket;
+        socket = null;
+        if (current != null && registered) {
+            current.close();
+        } else if (current != null) {
+            current.unsafe().closeForcibly();
         }
     }
 }

@@ -1,42 +1,45 @@
 package dev.nettyrdma.channel;
 
+import dev.nettyrdma.carrier.SocketCarrier;
 import dev.nettyrdma.carrier.SocketListener;
 import dev.nettyrdma.carrier.StreamCarrier;
 import dev.nettyrdma.carrier.StreamSink;
+import dev.nettyrdma.connect.BindRequest;
 import dev.nettyrdma.connect.ConnectRequest;
 import dev.nettyrdma.connect.Connection;
 import dev.nettyrdma.connect.Listener;
-import dev.nettyrdma.loop.Engine;
 import dev.nettyrdma.loop.LoopTasks;
 import dev.nettyrdma.option.RdmaServerChannelConfig;
+import dev.nettyrdma.provider.Provider;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.channel.epoll.EpollSocketChannel;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
-import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
 import java.util.Queue;
-import java.util.Set;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns a listener's connection requests into child channels for the server channel's pipeline. It belongs to the loop
- * that bound the server channel, its home loop. The server channel can move to another loop, and may call
- * {@link #requestChild}, {@link #hasNext}, {@link #next} and {@link #close} from there.
+ * Turns a listener's connection requests into child channels for the server channel's pipeline. The server channel calls
+ * it on the channel's loop, and the listener on the listener's. Those differ only for a moment after the channel has
+ * moved, and no child is offered until the listener has followed.
  *
  * <p>A child normally accepts its request on the loop that it is registered with, which then owns its endpoint. But on
  * TCP a client can connect and write while its server is not accepting. To match that, requests that the pipeline
- * leaves waiting are <em>accepted early</em> on the home loop, up to the backlog. Such a child needs a relay if it is
- * then registered with another loop.
+ * leaves waiting are <em>accepted early</em> on the listener's loop, up to the backlog. Such a child needs a relay if it
+ * is then registered with another loop.
  */
-final class Acceptor {
+final class Acceptor implements Listener.Owner {
     private static final System.Logger LOGGER = System.getLogger(Acceptor.class.getName());
 
     /** How long a request waits for the pipeline before it is accepted early. */
-    private static final long EARLY_ACCEPT_DELAY_MILLIS = 100;
+    private static final long EARLY_ACCEPT_DELAY_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
     /**
      * The largest receive window of a connection accepted early, which bounds its input until the child is registered.
@@ -49,31 +52,34 @@ final class Acceptor {
         SocketChannelCore newChild();
 
         /**
-         * Fires as many children as the pipeline wants, taking them from {@link Acceptor#next}. This is called on the
-         * server channel's current loop.
+         * Fires as many children as the pipeline wants, taking them from {@link Acceptor#next}, and tells whether it
+         * wants more. This is called on the server channel's loop.
          */
-        void acceptReady(Acceptor source);
+        boolean acceptReady(Acceptor source);
     }
 
     private final Channel channel;
     private final Server server;
-    private final EventLoop home;
-    private final Engine engine;
     private final SocketListener sockets;
     private final Listener listener;
-    private final InetSocketAddress address;
     private final int backlog;
 
-    /** The children that wait for the pipeline. It is concurrent because the server channel may be on another loop. */
-    private final Queue<SocketChannelCore> ready = new ConcurrentLinkedQueue<>();
+    /** The children that wait for the pipeline. It is concurrent because an earlier loop may still add to it. */
+    private final Queue<SocketChannelCore> ready = new LinkedBlockingQueue<>();
 
     /**
-     * The connections that were accepted early and have not finished their handshake. They count against the backlog.
+     * The connections that were accepted early and have not finished their handshake, each with its loop. They count
+     * against the backlog.
      */
-    private final Set<Connection> handshaking = new HashSet<>();
+    private final Map<Connection, EventLoop> handshaking = new ConcurrentHashMap<>();
 
-    private boolean earlyAcceptScheduled;
-    private boolean closed;
+    /** When the last timer for an early accept is due. No other is set before then. */
+    private long earlyAcceptNanos = System.nanoTime();
+
+    /** Whether an early accept waits for its turn. The one that waits asks for the next. */
+    private volatile boolean earlyAcceptQueued;
+
+    private volatile boolean closed;
 
     Acceptor(
             Channel channel,
@@ -84,104 +90,127 @@ final class Acceptor {
             throws IOException {
         this.channel = channel;
         this.server = server;
-        home = channel.eventLoop();
-        engine = handler.engine();
         backlog = Math.max(1, config.getBacklog());
-        sockets = new SocketListener(channel, config.options(), this::onSocket);
-        listener = new Listener(
-                engine, handler.providersFor(config.options()), address, backlog, sockets, this::offerChildren);
-        this.address = listener.address();
+        List<Provider> providers = handler.providersFor(config.options());
+        BindRequest request = new BindRequest(
+                providers,
+                address,
+                Addresses.hostsFor(address),
+                backlog,
+                config.socketOptions().sharesPort());
+        sockets = new SocketListener(channel, config, this::onSocket, this::onFailure);
+        listener = new Listener(handler.engine(), request, sockets, this);
+        config.socketOptions()
+                .warnOfNoEffect(
+                        listener.address(),
+                        providers.stream()
+                                .filter(provider -> provider != SocketCarrier.PROVIDER && listener.serves(provider))
+                                .toList());
     }
 
     InetSocketAddress address() {
-        return address;
+        return listener.address();
+    }
+
+    void onOptionChanged() {
+        sockets.configure();
+    }
+
+    /** Stops watching the plain socket, because the server channel is leaving its loop. */
+    void onDeregistered() {
+        sockets.suspend();
+    }
+
+    /** Has everything follow the server channel to the loop that it is now being registered with. */
+    void onRegistered(TransportIoHandler handler) {
+        sockets.resume();
+        listener.moveTo(handler.engine());
+        listener.notifyLater();
     }
 
     /** Queues a child for a plain socket that the {@code socket} provider has accepted. */
     private void onSocket(EpollSocketChannel socket) {
         SocketChannelCore child = server.newChild();
         child.setup().adoptSocketWhenRegistered(socket);
+        addReady(child);
+    }
+
+    private void addReady(SocketChannelCore child) {
         ready.add(child);
+        if (closed) {
+            discardOneReady();
+        }
         listener.notifyLater();
     }
 
-    /**
-     * Offers the waiting children to the server channel, and schedules an early accept for any requests that it leaves.
-     * The listener calls this from a turn of the home loop.
-     */
-    private void offerChildren() {
-        EventLoop loop = channel.eventLoop();
-        if (loop == home) {
-            server.acceptReady(this);
-        } else {
-            offerOnOtherLoop(loop);
-        }
-        if (listener.hasRequests() && !earlyAcceptScheduled && ready.size() + handshaking.size() < backlog) {
-            earlyAcceptScheduled = true;
-            home.schedule(this::acceptEarly, EARLY_ACCEPT_DELAY_MILLIS, TimeUnit.MILLISECONDS);
+    /** Offers the waiting children to the server channel, and accepts early any requests that it does not want yet. */
+    @Override
+    public void onRequests() {
+        // The order of the two tests matters: a channel that another loop has registered already names that loop.
+        boolean wanted = channel.isRegistered() && (!channel.eventLoop().inEventLoop() || server.acceptReady(this));
+        boolean hasRoom = ready.size() + handshaking.size() < backlog;
+        if (!wanted && hasRoom && hasRequests() && !earlyAcceptQueued) {
+            earlyAcceptQueued = true;
+            listener.engine().pacer().run(this::acceptEarly);
         }
     }
 
-    /**
-     * Offers children to a server channel that has moved to another loop. That loop may not use the listener, so with
-     * auto-read on, a child is made here for the next request and passed through the queue.
-     */
-    private void offerOnOtherLoop(EventLoop loop) {
-        SocketChannelCore child = ready.isEmpty() && channel.config().isAutoRead() ? childForNextRequest() : null;
-        if (child != null) {
-            ready.add(child);
-        }
-        if (!ready.isEmpty()) {
-            LoopTasks.later(loop, () -> {
-                if (channel.eventLoop().inEventLoop()) {
-                    server.acceptReady(this);
-                }
-            });
-        }
+    /** Tells whether the listener has requests, and has neither left this loop nor closed. */
+    private boolean hasRequests() {
+        return listener.isHere() && listener.hasRequests();
     }
 
-    /** Accepts the requests that have waited too long for the pipeline, as far as the backlog has room. */
+    /** Accepts the oldest request, if it has waited too long for the pipeline. */
     private void acceptEarly() {
-        earlyAcceptScheduled = false;
-        for (int room = backlog - ready.size() - handshaking.size(); room > 0; room--) {
-            ConnectRequest request = listener.pollOlderThan(TimeUnit.MILLISECONDS.toNanos(EARLY_ACCEPT_DELAY_MILLIS));
+        earlyAcceptQueued = false;
+        if (hasRequests()) {
+            EventLoop loop = (EventLoop) listener.engine().executor();
+            ConnectRequest request = listener.pollOlderThan(EARLY_ACCEPT_DELAY_NANOS);
             if (request == null) {
-                break;
+                lookAgainLater(loop);
+                return;
             }
-            accept(request);
+            accept(request, loop);
         }
         listener.notifyLater();
     }
 
-    /** Accepts a request on the home loop, and queues its child once the handshake is over. */
-    private void accept(ConnectRequest request) {
+    private void lookAgainLater(EventLoop loop) {
+        long nowNanos = System.nanoTime();
+        if (nowNanos - earlyAcceptNanos >= 0 && !loop.isShuttingDown()) {
+            earlyAcceptNanos = nowNanos + EARLY_ACCEPT_DELAY_NANOS;
+            loop.schedule(listener::notifyLater, EARLY_ACCEPT_DELAY_NANOS, TimeUnit.NANOSECONDS);
+        }
+    }
+
+    /** Accepts a request on the listener's loop, and queues its child once the handshake is over. */
+    private void accept(ConnectRequest request, EventLoop loop) {
         SocketChannelCore child = childFor(request);
         StreamSink sink = new StreamSink(child);
         try {
-            Connection connection = request.accept(engine, sink, Math.min(EARLY_WINDOW, sink.window()));
-            handshaking.add(connection);
+            Connection connection = request.accept(listener.engine(), sink, Math.min(EARLY_WINDOW, sink.window()));
+            handshaking.put(connection, loop);
             connection.setObserver(() -> {
-                if (connection.isHandshakeDone() && handshaking.remove(connection)) {
-                    child.setup().adoptEarlyConnection(new StreamCarrier(sink, connection, home));
-                    ready.add(child);
+                if (!connection.isHandshakeDone() || handshaking.remove(connection) == null) {
+                    return;
+                }
+                if (connection.isEstablished()) {
+                    child.setup().adoptEarlyConnection(new StreamCarrier(sink, connection, loop));
+                    addReady(child);
+                } else {
+                    // The client never connected, and may well have fallen back to another provider.
+                    connection.stream().inbox().discard();
                     listener.notifyLater();
                 }
             });
         } catch (IOException e) {
             Level level = e instanceof ConnectRequest.Withdrawn ? Level.DEBUG : Level.WARNING;
-            LOGGER.log(level, () -> "Cannot accept " + request.remoteAddress() + " on " + address + ": " + e);
+            LOGGER.log(level, () -> "Cannot accept " + request.remoteAddress() + " on " + address() + ": " + e);
         }
     }
 
-    /**
-     * Asks for the next child, which the server channel is offered on a later turn if there is one. Any thread may call
-     * this.
-     */
+    /** Asks for the next child, which the server channel is offered on a later turn if there is one. */
     void requestChild() {
-        if (!home.inEventLoop()) {
-            LoopTasks.later(home, this::requestChild);
-            return;
-        }
         if (ready.isEmpty()) {
             sockets.acceptOne();
         }
@@ -191,21 +220,16 @@ final class Acceptor {
     }
 
     boolean hasNext() {
-        return !ready.isEmpty() || (home.inEventLoop() && listener.hasRequests());
+        return !ready.isEmpty() || hasRequests();
     }
 
-    /** Returns the next child for the pipeline, or null. Off the home loop, only queued children are available. */
+    /** Returns the next child for the pipeline, or null. Only {@link Server#acceptReady} may call this. */
     @Nullable
     SocketChannelCore next() {
         SocketChannelCore child = ready.poll();
         if (child != null) {
-            LoopTasks.later(home, listener::notifyLater); // There is room in the backlog again.
             return child;
         }
-        return home.inEventLoop() ? childForNextRequest() : null;
-    }
-
-    private @Nullable SocketChannelCore childForNextRequest() {
         ConnectRequest request = listener.pollOlderThan(0);
         return request == null ? null : childFor(request);
     }
@@ -216,27 +240,43 @@ final class Acceptor {
         return child;
     }
 
-    /**
-     * Stops listening, and runs the callback once the port is free. Connections that never reached the pipeline are
-     * reset, as on TCP. Any thread may call this.
-     */
+    /** Closes the server channel with a reason, since it would otherwise look alive and accept nothing. */
+    @Override
+    public void onFailure(IOException cause) {
+        Runnable fail = () -> {
+            if (channel.isOpen()) {
+                channel.pipeline().fireExceptionCaught(cause);
+                ChannelTasks.closeQuietly(channel);
+            }
+        };
+        ChannelTasks.onOwnLoop(channel, fail, channel.unsafe()::closeForcibly);
+    }
+
+    /** Stops listening, and runs the callback once the port is free. Any thread may call this. */
     void close(Runnable onClosed) {
-        if (!home.inEventLoop()) {
-            if (!LoopTasks.later(home, () -> close(onClosed))) {
-                // The home loop has terminated, and closes its listeners as it does so.
-                onClosed.run();
+        sockets.close();
+        listener.close(onClosed);
+    }
+
+    /** Resets the connections that never reached the pipeline, as TCP does. */
+    @Override
+    public void onClosing() {
+        closed = true;
+        handshaking.forEach((connection, loop) -> listener.addChore(() -> {
+            if (handshaking.remove(connection) != null) {
+                LoopTasks.nowOrLater(loop, () -> connection.close(true, 0));
             }
-        } else if (!closed) {
-            closed = true;
-            for (Connection connection : handshaking) {
-                connection.close(true, 0);
-            }
-            handshaking.clear();
-            for (SocketChannelCore child = ready.poll(); child != null; child = ready.poll()) {
-                child.config().setSoLinger(0);
-                child.channel.unsafe().closeForcibly();
-            }
-            listener.close(onClosed);
+        }));
+        for (int count = ready.size(); count > 0; count--) {
+            listener.addChore(this::discardOneReady);
+        }
+    }
+
+    private void discardOneReady() {
+        SocketChannelCore child = ready.poll();
+        if (child != null) {
+            child.config().setSoLinger(0);
+            child.channel.unsafe().closeForcibly();
         }
     }
 }

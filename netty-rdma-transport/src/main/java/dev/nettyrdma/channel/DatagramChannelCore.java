@@ -7,6 +7,7 @@ import dev.nettyrdma.datagram.DatagramPort;
 import dev.nettyrdma.datagram.Multicast;
 import dev.nettyrdma.loop.LoopTasks;
 import dev.nettyrdma.option.RdmaDatagramChannelConfig;
+import dev.nettyrdma.provider.Diagnosis;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.AddressedEnvelope;
@@ -17,6 +18,7 @@ import io.netty.channel.EventLoop;
 import io.netty.channel.RecvByteBufAllocator;
 import io.netty.channel.socket.DatagramPacket;
 import java.io.IOException;
+import java.net.BindException;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.net.SocketException;
@@ -30,9 +32,6 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
     private final NettyUnsafe netty;
     private final RdmaDatagramChannelConfig config;
     private volatile @Nullable DatagramPort port;
-
-    /** The loop that bound the port. The port's endpoints cannot leave it, so neither can the channel. */
-    private volatile @Nullable EventLoop home;
 
     private volatile @Nullable InetSocketAddress localAddress;
     private volatile @Nullable InetSocketAddress remoteAddress;
@@ -65,11 +64,6 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
         return remoteAddress;
     }
 
-    @Override
-    public boolean isCompatible(EventLoop loop) {
-        return super.isCompatible(loop) && (home == null || home == loop);
-    }
-
     /**
      * Registers the channel once a helper thread has looked up the datagram devices. That lookup can block, and cannot
      * be left to the bind, which Netty runs on the loop and expects to finish at once.
@@ -97,6 +91,7 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
         promise.setSuccess();
         DatagramPort current = port;
         if (current != null) {
+            current.moveTo(handler.engine());
             current.notifyLater(); // Datagrams may have arrived while the channel was deregistered.
         }
     }
@@ -106,14 +101,20 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
             throw new AlreadyBoundException();
         }
         TransportIoHandler handler = handler();
-        DatagramPort bound = new DatagramPort(
-                handler.engine(),
-                handler.providersFor(config.options()),
-                Multicast.requireUnicast(Addresses.resolved(address)),
-                this);
-        home = channel.eventLoop();
+        InetSocketAddress local = Multicast.requireUnicast(Addresses.local(address));
+        DatagramPort bound;
+        try {
+            bound = new DatagramPort(
+                    handler.engine(), handler.providersFor(config.options()), local, Addresses.hostsFor(local), this);
+        } catch (BindException e) {
+            throw config.wantsToSharePort() ? cannotShare(e) : e;
+        }
         localAddress = bound.address();
         port = bound;
+    }
+
+    private static IOException cannotShare(BindException failure) {
+        return Diagnosis.reworded(failure, failure.getMessage() + "; SO_REUSEPORT has no effect on a datagram channel");
     }
 
     /** Restricts the channel to one peer, binding it first if need be. Nothing is sent. */
@@ -153,7 +154,7 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
     public void doBeginRead() {
         readInterest.request();
         DatagramPort current = port;
-        if (current != null && current.hasInput()) {
+        if (current != null && current.isHere() && current.hasInput()) {
             current.notifyLater();
         }
     }
@@ -203,7 +204,7 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
         }
     }
 
-    /** Sends one message, or returns false if the port has no room for it yet. */
+    /** Sends one message, or returns false if the port has no room for it yet, or has yet to follow to this loop. */
     private boolean send(Object message) throws IOException {
         AddressedEnvelope<?, ?> envelope = message instanceof AddressedEnvelope<?, ?> given ? given : null;
         SocketAddress recipient =
@@ -211,8 +212,9 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
         if (recipient == null) {
             throw new NotYetConnectedException();
         }
-        return requireNonNull(port)
-                .send(destination(recipient), (ByteBuf) (envelope != null ? envelope.content() : message));
+        DatagramPort current = requireNonNull(port);
+        return current.isHere()
+                && current.send(destination(recipient), (ByteBuf) (envelope != null ? envelope.content() : message));
     }
 
     @Override
@@ -228,7 +230,8 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
     @Override
     public void onChange() {
         DatagramPort current = port;
-        if (current == null || !channel.isRegistered()) {
+        // The order of the tests matters: a channel that another loop has registered already names that loop.
+        if (current == null || !channel.isRegistered() || !channel.eventLoop().inEventLoop()) {
             return;
         }
         if (readInterest.isActive() && current.hasInput()) {
@@ -246,6 +249,17 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
     }
 
     @Override
+    public void onTerminated(IOException cause) {
+        Runnable fail = () -> {
+            if (isOpen()) {
+                channel.pipeline().fireExceptionCaught(cause);
+                close();
+            }
+        };
+        ChannelTasks.onOwnLoop(channel, fail, channel.unsafe()::closeForcibly);
+    }
+
+    @Override
     boolean holdsResource() {
         return port != null;
     }
@@ -256,8 +270,10 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
     @Override
     void release(Runnable onReleased) {
         DatagramPort current = port;
-        if (current == null || !LoopTasks.nowOrLater(requireNonNull(home), () -> current.close(onReleased))) {
+        if (current == null) {
             onReleased.run();
+        } else {
+            current.close(onReleased);
         }
     }
 }

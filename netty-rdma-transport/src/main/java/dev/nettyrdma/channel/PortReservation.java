@@ -17,11 +17,11 @@ final class PortReservation implements AutoCloseable {
     private final InetSocketAddress address;
 
     PortReservation(InetSocketAddress requested, boolean reuseAddress) throws IOException {
+        InetSocketAddress local = Addresses.local(requested);
         socket = OpenFiles.socket(SocketChannel::open);
         try {
-            socket.setOption(StandardSocketOptions.SO_REUSEADDR, reuseAddress).bind(requested);
-            address = new InetSocketAddress(
-                    requested.getAddress(), socket.socket().getLocalPort());
+            socket.setOption(StandardSocketOptions.SO_REUSEADDR, reuseAddress).bind(local);
+            address = new InetSocketAddress(local.getAddress(), socket.socket().getLocalPort());
         } catch (IOException | RuntimeException e) {
             socket.close();
             throw e;

@@ -53,7 +53,31 @@ public final class ServerChannelCore extends ChannelCore implements Acceptor.Ser
 
     @Override
     void onRegistered(TransportIoHandler handler, ChannelPromise promise) {
+        Acceptor current = acceptor;
+        if (current != null) {
+            current.onRegistered(handler);
+            if (readInterest.isActive()) {
+                current.requestChild();
+            }
+        }
         promise.setSuccess();
+    }
+
+    @Override
+    public void doDeregister() {
+        super.doDeregister();
+        Acceptor current = acceptor;
+        if (current != null) {
+            current.onDeregistered();
+        }
+    }
+
+    @Override
+    public void onOptionChanged() {
+        Acceptor current = acceptor;
+        if (current != null) {
+            current.onOptionChanged();
+        }
     }
 
     /**
@@ -79,7 +103,7 @@ public final class ServerChannelCore extends ChannelCore implements Acceptor.Ser
         if (acceptor != null) {
             throw new AlreadyBoundException();
         }
-        acceptor = new Acceptor(channel, config, this, handler(), Addresses.resolved(address));
+        acceptor = new Acceptor(channel, config, this, handler(), Addresses.local(address));
         if (readInterest.isActive()) {
             doBeginRead(); // The pipeline asked to read before the bind.
         }
@@ -103,9 +127,9 @@ public final class ServerChannelCore extends ChannelCore implements Acceptor.Ser
 
     @Override
     @SuppressWarnings("deprecation") // RecvByteBufAllocator.Handle is still what every channel is given.
-    public void acceptReady(Acceptor source) {
+    public boolean acceptReady(Acceptor source) {
         if (!isReading() || !source.hasNext()) {
-            return;
+            return isReading();
         }
         RecvByteBufAllocator.Handle handle = channel.unsafe().recvBufAllocHandle();
         handle.reset(config);
@@ -124,6 +148,7 @@ public final class ServerChannelCore extends ChannelCore implements Acceptor.Ser
         if (isReading()) {
             source.requestChild();
         }
+        return isReading();
     }
 
     private boolean isReading() {

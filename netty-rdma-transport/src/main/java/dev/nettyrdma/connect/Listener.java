@@ -1,26 +1,21 @@
 package dev.nettyrdma.connect;
 
-import dev.nettyrdma.fabric.Errno;
-import dev.nettyrdma.fabric.FabricException;
 import dev.nettyrdma.loop.Counter;
 import dev.nettyrdma.loop.Engine;
-import dev.nettyrdma.loop.Participant;
-import dev.nettyrdma.loop.Poller;
+import dev.nettyrdma.loop.MovableParticipant;
 import dev.nettyrdma.provider.Catalog;
 import dev.nettyrdma.provider.FabricProvider;
-import dev.nettyrdma.provider.FallbackLog;
 import dev.nettyrdma.provider.MsgProvider;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.stream.Rejection;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
-import java.net.BindException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.SocketException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
@@ -31,10 +26,10 @@ import org.jspecify.annotations.Nullable;
  * until its owner takes them.
  *
  * <p>It has a {@link ListeningEndpoint} for each libfabric provider that makes connections. If one of those fails, for
- * example because its device was removed, the listener opens it again when it can. Only the loop that made the listener
- * may use it.
+ * example because its device was removed, the listener opens it again when it can. The methods declared here are for its
+ * home loop.
  */
-public final class Listener extends Participant {
+public final class Listener extends MovableParticipant {
     private static final System.Logger LOGGER = System.getLogger(Listener.class.getName());
 
     /** How long a request may stay unsettled before it is rejected, even if the owner has taken it. */
@@ -42,34 +37,40 @@ public final class Listener extends Participant {
 
     private static final long MAX_BACK_OFF_NANOS = TimeUnit.SECONDS.toNanos(16);
 
-    /** How many ephemeral ports a bind to port 0 tries, to find one that is free with every provider. */
-    private static final int PORT_ATTEMPTS = 16;
-
-    final Engine engine;
-
     private final int backlog;
-    private final PlainSocket plainSocket;
-    private final Runnable onRequests;
+    private final Owner owner;
+    private final InetSocketAddress address;
     private final List<ListeningEndpoint> endpoints = new ArrayList<>();
 
     /** Endpoints that take no more requests, and close once those that they have are settled. */
     private final List<ListeningEndpoint> retired = new ArrayList<>();
 
-    private final Map<MsgProvider, Outage> outages = new HashMap<>();
+    private final Map<Place, Outage> outages = new HashMap<>();
 
     /** The backlog: requests that the owner has not taken yet, oldest first. */
     private final ArrayDeque<ConnectRequest> waiting = new ArrayDeque<>();
 
-    private final List<Provider> boundProviders = new ArrayList<>();
-    private InetSocketAddress address;
+    private final List<Provider> served = new ArrayList<>();
+    private final Chores chores = new Chores();
+    private final TurnedAwayLog turnedAway = new TurnedAwayLog();
     private boolean closed;
 
     /** Keeps the warning of {@link #onStalled} from being repeated until a request has arrived again. */
     private boolean stallReported;
 
-    private @Nullable Runnable onClosed;
+    /** Takes the requests. */
+    public interface Owner {
+        /** Called during a turn of the home loop when {@link #pollOlderThan} may have a new request. */
+        void onRequests();
 
-    /** Listens with the {@code socket} provider. */
+        /** Called once, when the listener starts to close. It waits for whatever this passes to {@link #addChore}. */
+        void onClosing();
+
+        /** Reports that the listener has closed although nobody asked it to. */
+        void onFailure(IOException cause);
+    }
+
+    /** Listens with the {@code socket} provider. The owner closes it, unless the bind fails. */
     public interface PlainSocket {
         /** Starts listening, and returns the bound address, whose port the kernel has chosen if 0 was asked for. */
         InetSocketAddress bind(InetSocketAddress address) throws IOException;
@@ -77,110 +78,39 @@ public final class Listener extends Participant {
         void close();
     }
 
+    /** Where one endpoint listens. */
+    private record Place(MsgProvider provider, InetAddress host) {}
+
     /** Says when to try reopening a failed endpoint, and how long to wait if that fails too. */
     private record Outage(long retryNanos, long backOffNanos) {}
 
-    /**
-     * Binds and starts listening. This does not block once {@link Catalog#prepare} is done.
-     *
-     * @param onRequests called during a turn of the loop when {@link #pollOlderThan} may have a new request
-     */
-    public Listener(
-            Engine engine,
-            List<Provider> providers,
-            InetSocketAddress address,
-            int backlog,
-            PlainSocket plainSocket,
-            Runnable onRequests)
-            throws IOException {
-        this.engine = engine;
-        this.address = address;
-        this.backlog = Math.max(1, backlog);
-        this.plainSocket = plainSocket;
-        this.onRequests = onRequests;
-        engine.ensureStarted();
-        engine.add(this);
+    /** Binds and starts listening. This does not block once {@link Catalog#prepare} is done. */
+    public Listener(Engine engine, BindRequest request, PlainSocket plainSocket, Owner owner) throws IOException {
+        backlog = request.backlog();
+        this.owner = owner;
+        settleOn(engine);
+        Binder binder = new Binder(this, request, plainSocket);
         try {
-            bind(providers, address);
+            address = binder.bind();
         } catch (IOException | RuntimeException e) {
-            terminate();
+            finishChores();
+            finishClose();
             throw e;
         }
-    }
-
-    private void bind(List<Provider> providers, InetSocketAddress requested) throws IOException {
-        // The first provider to bind chooses an ephemeral port for all. Those that use TCP ports go first, since a port
-        // is far more likely to be taken there than in the RDMA connection manager's own port space.
-        List<Provider> order = providers.stream()
-                .sorted(Comparator.comparing(provider -> !provider.usesTcpPorts()))
-                .toList();
-        Map<Provider, IOException> failures = new LinkedHashMap<>();
-        for (int attempt = 1; !bindAll(order, requested, failures); attempt++) {
-            endpoints.removeIf(ListeningEndpoint::tryClose);
-            plainSocket.close();
-            boundProviders.clear();
-            if (requested.getPort() != 0 || attempt == PORT_ATTEMPTS) {
-                break;
-            }
-        }
-        if (boundProviders.isEmpty()) {
-            IOException error =
-                    new BindException("cannot listen on " + requested + ": " + FallbackLog.describe(failures));
-            failures.values().forEach(error::addSuppressed);
-            throw error;
-        }
-        if (failures.containsKey(providers.getFirst())) {
-            engine.counters().increment(Catalog.fallbackFrom(providers.getFirst()));
-            FallbackLog.report("Listening on", address, boundProviders, failures);
+        endpoints.addAll(binder.endpoints);
+        served.addAll(binder.bound);
+        for (FabricProvider provider : binder.busy) {
+            served.add(provider);
+            request.hosts().forEach(host -> beginOutage(provider.connectsOver(), host));
         }
     }
 
-    /**
-     * Binds every provider to one port. A libfabric provider that fails for a reason other than a taken port is
-     * recorded in the failures and left out.
-     *
-     * @return false if the port is taken, or the {@code socket} provider failed for any reason. The caller must then
-     *     undo the binds that succeeded
-     */
-    private boolean bindAll(
-            List<Provider> providers, InetSocketAddress requested, Map<Provider, IOException> failures) {
-        address = requested;
-        failures.clear();
-        for (Provider provider : providers) {
-            try {
-                if (provider instanceof FabricProvider fabric) {
-                    listen(fabric);
-                } else {
-                    address = plainSocket.bind(address);
-                }
-                boundProviders.add(provider);
-            } catch (IOException e) {
-                failures.put(provider, e);
-                if (!(provider instanceof FabricProvider)
-                        || (e.getCause() instanceof FabricException error && error.errno() == Errno.ADDRESS_IN_USE)) {
-                    return false;
-                }
-            }
-        }
-        return true;
+    /** Tells whether a client may use this provider. Any thread may call this. */
+    public boolean serves(Provider provider) {
+        return served.contains(provider);
     }
 
-    /**
-     * Opens the endpoint that takes a provider's requests, unless it is already open. The reliable-datagram providers
-     * all take theirs over tcp, and so share its endpoint.
-     */
-    private void listen(FabricProvider provider) throws IOException {
-        Catalog.require(provider);
-        if (endpoints.stream().noneMatch(endpoint -> endpoint.provider() == provider.connectsOver())) {
-            endpoints.add(ListeningEndpoint.open(this, provider.connectsOver(), address, backlog));
-            address = endpoints.getLast().address();
-        }
-    }
-
-    boolean serves(Provider provider) {
-        return boundProviders.contains(provider);
-    }
-
+    /** Returns the bound address. Any thread may call this. */
     public InetSocketAddress address() {
         return address;
     }
@@ -192,10 +122,17 @@ public final class Listener extends Participant {
     void onRequest(ConnectRequest request) {
         stallReported = false;
         waiting.add(request);
-        engine.requestDispatch(this);
+        notifyLater();
         if (waiting.size() >= backlog) {
-            endpoints.forEach(Poller::stop);
+            endpoints.forEach(ListeningEndpoint::stop);
         }
+    }
+
+    /** Counts and logs a client that connected to a tcp endpoint, and then sent something other than a request. */
+    void onTurnedAway(InetSocketAddress client) {
+        count(Counter.TURNED_AWAY);
+        turnedAway.report(() -> "The listener on " + address + " turned " + client + " away, which sent no netty-rdma"
+                + " request. To serve stock TCP clients, list the socket provider in place of tcp, as in verbs,socket");
     }
 
     /**
@@ -216,12 +153,13 @@ public final class Listener extends Participant {
         return !waiting.isEmpty();
     }
 
-    /** Schedules a call of the {@code onRequests} callback, in this turn of the loop or the next. */
-    public void notifyLater() {
-        engine.requestDispatch(this);
+    /** Queues a piece of work of which there can be thousands. Each turn of the loop does a few, oldest first. */
+    public void addChore(Runnable chore) {
+        chores.add(chore);
+        notifyLater();
     }
 
-    /** Restarts the endpoints that a full backlog or a stall has stopped, if the backlog has room. */
+    /** Restarts the endpoints that a full backlog, a stall or a move has stopped, if the backlog has room. */
     private void resumeReading() {
         for (int i = endpoints.size() - 1; i >= 0 && waiting.size() < backlog; i--) {
             try {
@@ -252,18 +190,45 @@ public final class Listener extends Participant {
                 Level.WARNING,
                 "The listener on " + address + " lost " + endpoint.provider() + " (" + error.getMessage()
                         + "), and will listen again when the device and the address are back");
-        engine.counters().increment(Counter.LISTENER_FAILURES);
+        count(Counter.LISTENER_FAILURES);
         endpoint.retire();
         retired.add(endpoint);
-        outages.put(endpoint.provider(), new Outage(System.nanoTime(), Engine.SWEEP_NANOS));
-        engine.requestDispatch(this);
+        beginOutage(endpoint.provider(), endpoint.host());
+        notifyLater();
+    }
+
+    private void beginOutage(MsgProvider provider, InetAddress host) {
+        outages.put(new Place(provider, host), new Outage(System.nanoTime(), Engine.SWEEP_NANOS));
+    }
+
+    @Override
+    protected void onArrival(Engine engine) {
+        endpoints.forEach(endpoint -> endpoint.attach(engine));
+        resumeReading();
+        notifyLater();
+    }
+
+    @Override
+    protected void onDeparture() {
+        endpoints.forEach(ListeningEndpoint::detach);
     }
 
     @Override
     protected void dispatch() {
-        closeRetired();
+        tidyUp();
         if (!closed) {
-            onRequests.run();
+            owner.onRequests();
+        }
+    }
+
+    /** Does a batch of chores, closes the retired endpoints that are ready, and completes a close after the last. */
+    private void tidyUp() {
+        chores.runBatch();
+        retired.removeIf(ListeningEndpoint::tryClose);
+        if (!chores.isEmpty()) {
+            notifyLater();
+        } else if (closed && retired.isEmpty()) {
+            finishClose();
         }
     }
 
@@ -274,59 +239,68 @@ public final class Listener extends Participant {
         endpoints.forEach(endpoint -> endpoint.expire(nowNanos, REQUEST_TIMEOUT_NANOS));
         endpoints.forEach(endpoint -> endpoint.tick(nowNanos));
         retired.forEach(endpoint -> endpoint.expire(nowNanos, REQUEST_TIMEOUT_NANOS));
-        Map.copyOf(outages).forEach((provider, outage) -> listenAgain(provider, outage, nowNanos));
+        Map.copyOf(outages).forEach((place, outage) -> listenAgain(place, outage, nowNanos));
         resumeReading();
         return Engine.SWEEP_NANOS;
     }
 
-    private void listenAgain(MsgProvider provider, Outage outage, long nowNanos) {
+    private void listenAgain(Place place, Outage outage, long nowNanos) {
         if (nowNanos - outage.retryNanos < 0) {
             return;
         }
         try {
-            endpoints.add(ListeningEndpoint.open(this, provider, address, backlog));
-            outages.remove(provider);
-            LOGGER.log(Level.INFO, "The listener on " + address + " has " + provider + " again");
+            endpoints.add(ListeningEndpoint.open(this, place.provider, place.host, address, backlog));
+            outages.remove(place);
+            LOGGER.log(Level.INFO, "The listener on " + address + " has " + place.provider + " again");
         } catch (IOException e) {
             long backOff = Math.min(2 * outage.backOffNanos, MAX_BACK_OFF_NANOS);
-            outages.put(provider, new Outage(nowNanos + outage.backOffNanos, backOff));
+            outages.put(place, new Outage(nowNanos + outage.backOffNanos, backOff));
         }
     }
 
-    /**
-     * Stops listening and rejects the backlog. The port is freed, and the callback runs, once the requests that the
-     * owner has taken are settled too.
-     */
-    public void close(Runnable onClosed) {
-        this.onClosed = onClosed;
+    /** Starts to close. The port is freed once the backlog is rejected and the requests that were taken are settled. */
+    @Override
+    protected void beginClose() {
+        stopListening();
+        tidyUp();
+    }
+
+    private void stopListening() {
         closed = true;
         outages.clear();
-        plainSocket.close();
         endpoints.forEach(ListeningEndpoint::retire);
         retired.addAll(endpoints);
         endpoints.clear();
-        waiting.forEach(request -> request.reject(Rejection.NOT_ACCEPTED));
+        waiting.forEach(request -> chores.add(() -> request.reject(Rejection.NOT_ACCEPTED)));
         waiting.clear();
-        closeRetired();
+        owner.onClosing();
     }
 
-    /** Closes the retired endpoints whose requests are all settled, and completes {@link #close} after the last. */
-    void closeRetired() {
-        retired.removeIf(ListeningEndpoint::tryClose);
-        Runnable callback = onClosed;
-        if (callback != null && retired.isEmpty()) {
-            onClosed = null;
-            engine.remove(this);
-            callback.run();
-        }
+    @Override
+    protected void onShutdownWhileClosing() {
+        terminate();
     }
 
     @Override
     protected void terminate() {
+        boolean unasked = !closed && isHere();
         if (!closed) {
-            close(() -> {});
+            stopListening();
         }
-        retired.forEach(endpoint -> endpoint.expire(System.nanoTime(), 0));
-        closeRetired();
+        finishChores();
+        retired.forEach(ListeningEndpoint::closeNow);
+        retired.clear();
+        finishChores();
+        finishClose();
+        if (unasked) {
+            owner.onFailure(new SocketException(
+                    "The listener on " + address + " has closed after an unexpected exception, which was logged"));
+        }
+    }
+
+    private void finishChores() {
+        while (!chores.isEmpty()) {
+            chores.runBatch();
+        }
     }
 }

@@ -21,7 +21,6 @@ final class DatagramOutbox {
     private static final int MAX_WAITING_BYTES_PER_PEER = 256 << 10;
 
     private final DatagramPort port;
-    private final DatagramPath udp;
     private final @Nullable DatagramPath verbs;
 
     /** The peers that are resolved, and have datagrams waiting. */
@@ -29,9 +28,8 @@ final class DatagramOutbox {
 
     private int waitingBytes;
 
-    DatagramOutbox(DatagramPort port, DatagramPath udp, @Nullable DatagramPath verbs) {
+    DatagramOutbox(DatagramPort port, @Nullable DatagramPath verbs) {
         this.port = port;
-        this.udp = udp;
         this.verbs = verbs;
     }
 
@@ -70,10 +68,10 @@ final class DatagramOutbox {
         if (overVerbs) {
             checkSize(payload, peer.maxPayload, "the peer");
         }
-        DatagramPath path = overVerbs ? requireNonNull(verbs) : udp;
+        DatagramPath path = overVerbs ? requireNonNull(verbs) : peer.udp.path();
         DatagramHeader header = new DatagramHeader(DatagramHeader.DATA, peer.source, port.id, peer.id);
-        if (path.send(overVerbs ? peer.verbsAddress : peer.udpAddress, header, payload)) {
-            port.engine.counters().increment(Counter.DATAGRAMS_SENT);
+        if (path.send(overVerbs ? peer.verbsAddress : peer.udp.address(), header, payload)) {
+            port.count(Counter.DATAGRAMS_SENT);
             return true;
         }
         if (path.isIdle()) {
@@ -122,8 +120,7 @@ final class DatagramOutbox {
         waitingBytes -= cost;
     }
 
-    /** Tells whether no datagram is queued and every send has completed. */
-    boolean isIdle() {
-        return waitingBytes == 0 && udp.isIdle() && (verbs == null || verbs.isIdle());
+    boolean isEmpty() {
+        return waitingBytes == 0;
     }
 }

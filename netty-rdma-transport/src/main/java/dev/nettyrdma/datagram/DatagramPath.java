@@ -12,7 +12,7 @@ import dev.nettyrdma.fabric.Info;
 import dev.nettyrdma.fabric.Rollback;
 import dev.nettyrdma.loop.Engine;
 import dev.nettyrdma.loop.HelperThreads;
-import dev.nettyrdma.loop.Poller;
+import dev.nettyrdma.loop.MovablePoller;
 import dev.nettyrdma.memory.Budget.Claim;
 import dev.nettyrdma.memory.ChunkBuffer;
 import dev.nettyrdma.memory.Pool;
@@ -21,6 +21,7 @@ import dev.nettyrdma.msg.Registrations;
 import io.netty.buffer.ByteBuf;
 import io.netty.util.ReferenceCountUtil;
 import java.io.IOException;
+import java.lang.System.Logger.Level;
 import java.net.SocketException;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -34,7 +35,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>It belongs to the port's loop, except for the work that is passed to {@link #updateAddressVector}.
  */
-final class DatagramPath extends Poller implements CompletionQueue.Handler {
+final class DatagramPath extends MovablePoller implements CompletionQueue.Handler {
+    private static final System.Logger LOGGER = System.getLogger(DatagramPath.class.getName());
+
     /** The size of each buffer. It holds the largest MTU, 4,096 bytes, plus the 40-byte prefix of a verbs receive. */
     private static final int SLOT_SIZE = 4160;
 
@@ -53,7 +56,7 @@ final class DatagramPath extends Poller implements CompletionQueue.Handler {
     final AddressVector peers;
     final int mtu;
 
-    private final Owner owner;
+    private final DatagramPort port;
     private final Fabric fabric;
     private final Domain domain;
     private final CompletionQueue completions;
@@ -73,32 +76,21 @@ final class DatagramPath extends Poller implements CompletionQueue.Handler {
     /** The end of the chain of address vector updates, which helper threads run one at a time. */
     private CompletableFuture<?> lastVectorUpdate = CompletableFuture.completedFuture(null);
 
+    /** For each send slot that is in flight, how many sends were posted before its own. */
+    private final long[] sendNumbers = new long[SEND_SLOTS];
+
     private long sends;
-    private long finishedSends;
-
-    /**
-     * Receives a path's events. These calls come while the queue is being read, so they must not run application code.
-     */
-    interface Owner {
-        /** Delivers a datagram, header included. The buffer is posted again after this call, so it must not be kept. */
-        void onDatagram(DatagramPath path, ByteBuf datagram);
-
-        void onSent();
-
-        void onFailure(IOException error);
-    }
 
     private DatagramPath(
-            Engine engine,
+            DatagramPort port,
             Info info,
-            Owner owner,
             Fabric fabric,
             Domain domain,
             CompletionQueue completions,
             AddressVector peers,
             DatagramEndpoint endpoint) {
-        super(engine, completions, engine.completionQueues());
-        this.owner = owner;
+        super(completions);
+        this.port = port;
         this.fabric = fabric;
         this.domain = domain;
         this.completions = completions;
@@ -106,11 +98,12 @@ final class DatagramPath extends Poller implements CompletionQueue.Handler {
         this.endpoint = endpoint;
         prefixSize = info.prefixSize();
         mtu = Math.min(info.maxMessageSize(), SLOT_SIZE - prefixSize);
-        registrations = new Registrations(domain, info.needsRegistration(), engine.counters());
-        pool = RegisteredMemory.get().newDevicePool(new int[] {SLOT_SIZE}, engine.executor(), registrations);
+        registrations = new Registrations(
+                domain, info.needsRegistration(), port.engine().counters());
+        pool = RegisteredMemory.get().newDevicePool(new int[] {SLOT_SIZE}, port, registrations);
     }
 
-    static DatagramPath open(Engine engine, Info info, Owner owner) throws IOException {
+    static DatagramPath open(DatagramPort port, Info info) throws IOException {
         DatagramPath path;
         try (Rollback rollback = new Rollback()) {
             Fabric fabric = rollback.add(Fabric.open(info.queueDepth(DEVICE_RECEIVES)));
@@ -119,16 +112,22 @@ final class DatagramPath extends Poller implements CompletionQueue.Handler {
             AddressVector peers = rollback.add(domain.openAddressVector(SEND_SLOTS));
             DatagramEndpoint endpoint = rollback.add(domain.openDatagramEndpoint(info));
             endpoint.start(peers, completions);
-            path = rollback.commit(new DatagramPath(engine, info, owner, fabric, domain, completions, peers, endpoint));
+            path = rollback.commit(new DatagramPath(port, info, fabric, domain, completions, peers, endpoint));
         }
         try {
             path.takeBuffers();
-            path.start();
+            path.startOn(port.engine());
             return path;
         } catch (IOException | RuntimeException e) {
             path.dispose();
             throw e;
         }
+    }
+
+    /** Starts to read the queue on the calling loop. */
+    void startOn(Engine engine) throws IOException {
+        attach(engine, engine.completionQueues());
+        start();
     }
 
     /** Allocates the first send buffers, and posts as many receives as the memory budget allows. */
@@ -175,19 +174,19 @@ final class DatagramPath extends Poller implements CompletionQueue.Handler {
             return false;
         }
         sending.set(slot);
-        sends++;
+        sendNumbers[slot] = sends++;
         return true;
     }
 
     /** Tells whether every send has completed. */
     boolean isIdle() {
-        return sends == finishedSends;
+        return sending.isEmpty();
     }
 
-    /** Returns a condition that becomes true once as many sends have completed as were posted before this call. */
+    /** Returns a condition that becomes true once the sends posted before this call have completed, in any order. */
     BooleanSupplier sendsSoFar() {
         long mark = sends;
-        return () -> finishedSends >= mark;
+        return () -> sending.stream().allMatch(slot -> sendNumbers[slot] >= mark);
     }
 
     /**
@@ -208,12 +207,17 @@ final class DatagramPath extends Poller implements CompletionQueue.Handler {
         int slot = (int) context - 1;
         if (slot < SEND_SLOTS) {
             sending.clear(slot);
-            finishedSends++;
-            owner.onSent();
+            port.notifyLater();
             return;
         }
-        owner.onDatagram(
-                this, requireNonNull(buffers[slot]).setIndex((int) Math.min(prefixSize, length), (int) length));
+        try {
+            port.onDatagram(
+                    this, requireNonNull(buffers[slot]).setIndex((int) Math.min(prefixSize, length), (int) length));
+        } catch (RuntimeException e) {
+            // Only this datagram is lost. Its buffer must still be posted again, and the rest of the batch be read.
+            LOGGER.log(Level.ERROR, "Dropping a datagram after an unexpected exception", e);
+            port.countDrop();
+        }
         try {
             postReceive(slot);
         } catch (IOException e) {
@@ -228,12 +232,12 @@ final class DatagramPath extends Poller implements CompletionQueue.Handler {
 
     @Override
     protected void onFailure(IOException error) {
-        owner.onFailure(error);
+        port.onFailure(error);
     }
 
     void dispose() {
         endpoint.close();
-        close();
+        closeQueue();
         Arrays.stream(buffers).forEach(ReferenceCountUtil::release);
         registrations.close();
         pool.disown();

@@ -25,8 +25,7 @@ final class DatagramPeer {
     /** This port's address as the peer would reach it. */
     final InetSocketAddress source;
 
-    /** The peer's entry in the udp path's address vector. */
-    final long udpAddress;
+    final UdpPaths.Route udp;
 
     final ArrayDeque<ByteBuf> waiting = new ArrayDeque<>(0);
 
@@ -55,10 +54,10 @@ final class DatagramPeer {
 
     int waitingBytes;
 
-    DatagramPeer(InetSocketAddress address, InetSocketAddress source, long udpAddress) {
+    DatagramPeer(InetSocketAddress address, InetSocketAddress source, UdpPaths.Route udp) {
         this.address = address;
         this.source = source;
-        this.udpAddress = udpAddress;
+        this.udp = udp;
     }
 
     boolean hasVerbsAddress() {

@@ -1,26 +1,22 @@
 package dev.nettyrdma.datagram;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.nettyrdma.fabric.Errno;
 import dev.nettyrdma.fabric.FabricException;
 import dev.nettyrdma.fabric.Info;
 import dev.nettyrdma.fabric.Secrets;
 import dev.nettyrdma.loop.Counter;
 import dev.nettyrdma.loop.Engine;
-import dev.nettyrdma.loop.Participant;
+import dev.nettyrdma.loop.MovableParticipant;
 import dev.nettyrdma.provider.Diagnosis;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.provider.Routes;
 import io.netty.buffer.ByteBuf;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
-import java.net.Inet6Address;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.PortUnreachableException;
 import java.net.SocketException;
-import java.nio.ByteBuffer;
-import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -29,18 +25,16 @@ import org.jspecify.annotations.Nullable;
  * reserves the port number and answers peers' queries, and also a verbs endpoint if the address is on a device and the
  * channel's providers allow that.
  *
- * <p>It belongs to the loop that bound it. Other threads may only ask for its address, its provider and its payload
- * limit.
+ * <p>The methods declared here are for its home loop. Other threads may only ask for its address, its provider and its
+ * payload limit.
  */
-public final class DatagramPort extends Participant implements DatagramPath.Owner {
+public final class DatagramPort extends MovableParticipant {
     private static final System.Logger LOGGER = System.getLogger(DatagramPort.class.getName());
 
     /** What a queued datagram is charged on top of its payload, so that the limits bound empty datagrams too. */
     private static final int QUEUE_OVERHEAD_BYTES = 128;
 
     private static final int MAX_READS_PER_TICK = 256;
-
-    final Engine engine;
 
     /** Tells this port from earlier ones at the same address. It is never 0, which in a header means "unknown". */
     final int id = (int) Secrets.next() | 1;
@@ -50,18 +44,20 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
     private final Owner owner;
     private final DatagramInbox inbox;
 
-    private final DatagramPath udp;
+    /** Every path: those of udp, and then that of verbs if there is one. */
+    private final List<DatagramPath> paths = new ArrayList<>();
+
+    private final UdpPaths udp;
     private final @Nullable DatagramPath verbs;
     private final DatagramResolver resolver;
     private final InetSocketAddress address;
-    private final boolean ipv6;
 
     private boolean unreachableReported;
     private @Nullable IOException unreachable;
     private @Nullable IOException failure;
 
-    /** The callback of {@link #close}. Once it is set, the port only finishes sending, and drops incoming data. */
-    private @Nullable Runnable onClosed;
+    /** Once this is set, the port only finishes sending, and drops incoming data. */
+    private boolean closing;
 
     private long closeDeadlineNanos;
     private boolean closed;
@@ -82,66 +78,50 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
 
         /** Called from a turn of the loop, whenever anything may have changed. */
         void onChange();
+
+        /** Reports that the port has closed although nobody asked it to. */
+        void onTerminated(IOException cause);
     }
 
-    /** Binds the address. This does not block once {@link DatagramCatalog#prepare} is done. */
-    public DatagramPort(Engine engine, List<Provider> providers, InetSocketAddress requested, Owner owner)
+    /**
+     * Binds the address. This does not block once {@link DatagramCatalog#prepare} is done.
+     *
+     * @param hosts what udp must bind to serve the address. A wildcard can take two
+     */
+    public DatagramPort(
+            Engine engine, List<Provider> providers, InetSocketAddress requested, List<InetAddress> hosts, Owner owner)
             throws IOException {
-        this.engine = engine;
         this.owner = owner;
         inbox = new DatagramInbox(owner);
         boolean verbsOnly = DatagramCatalog.requiresVerbs(providers);
-        engine.ensureStarted();
-        engine.add(this);
-        ArrayDeque<DatagramPath> opened = new ArrayDeque<>();
+        settleOn(engine);
         try {
-            udp = openUdp(requested);
-            opened.add(udp);
-            InetSocketAddress bound = requireNonNull(udp.endpoint.localAddress());
-            ipv6 = bound.getAddress() instanceof Inet6Address;
-            address = new InetSocketAddress(requested.getAddress(), bound.getPort());
+            udp = new UdpPaths(this, requested, hosts);
+            paths.addAll(udp.all);
+            address = udp.address;
             verbs = DatagramCatalog.allowsVerbs(providers) ? openVerbs(address, verbsOnly) : null;
             if (verbs != null) {
-                opened.add(verbs);
+                paths.add(verbs);
             }
-            outbox = new DatagramOutbox(this, udp, verbs);
+            outbox = new DatagramOutbox(this, verbs);
             resolver = new DatagramResolver(this, udp, verbs, verbsOnly);
         } catch (IOException | RuntimeException e) {
-            opened.forEach(DatagramPath::dispose);
-            engine.remove(this);
+            paths.forEach(DatagramPath::dispose);
+            finishClose();
             throw e;
-        }
-    }
-
-    /** Opens the udp path. A wildcard address is bound for both IP versions if possible, and otherwise as given. */
-    private DatagramPath openUdp(InetSocketAddress requested) throws IOException {
-        try (Info info = DatagramCatalog.udp()) {
-            InetSocketAddress dualStack = Routes.dualStack(requested);
-            if (dualStack != null) {
-                try {
-                    return DatagramPath.open(engine, info.source(dualStack), this);
-                } catch (FabricException e) {
-                    if (e.errno() != Errno.ADDRESS_NOT_AVAILABLE) {
-                        throw e;
-                    }
-                }
-            }
-            return DatagramPath.open(engine, info.source(requested), this);
-        } catch (FabricException e) {
-            throw Diagnosis.ofBind(e);
         }
     }
 
     /** Opens the verbs path. If that fails and the path is not required, this reports a fallback and returns null. */
     private @Nullable DatagramPath openVerbs(InetSocketAddress local, boolean required) throws IOException {
         try (Info info = DatagramCatalog.verbs(local.getAddress())) {
-            return DatagramPath.open(engine, info, this);
+            return DatagramPath.open(this, info);
         } catch (IOException e) {
             IOException cause = e instanceof FabricException error ? Diagnosis.ofSetUp(error) : e;
             if (required) {
                 throw cause;
             }
-            engine.counters().increment(DatagramCatalog.fallbackCounter());
+            count(DatagramCatalog.fallbackCounter());
             DatagramCatalog.reportFallback("Taking datagrams on", local, cause);
             return null;
         }
@@ -157,7 +137,7 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
     }
 
     public int maxPayload() {
-        return (verbs != null ? verbs : udp).mtu - DatagramHeader.SIZE;
+        return paths.getLast().mtu - DatagramHeader.SIZE;
     }
 
     /**
@@ -173,22 +153,6 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
         return address.getAddress().isAnyLocalAddress()
                 ? new InetSocketAddress(Routes.sourceFor(peer), address.getPort())
                 : address;
-    }
-
-    /** Returns a peer's address in the udp socket's address family, mapping IPv4 to IPv6 for a dual-stack socket. */
-    InetSocketAddress inOwnFamily(InetSocketAddress peer) throws IOException {
-        if (peer.getAddress() instanceof Inet6Address == ipv6) {
-            return peer;
-        }
-        if (!ipv6 || !address.getAddress().isAnyLocalAddress()) {
-            throw new SocketException("the local address " + address + " is of the other IP version");
-        }
-        byte[] mapped = ByteBuffer.allocate(16)
-                .putLong(0)
-                .putInt(0xFFFF)
-                .put(peer.getAddress().getAddress())
-                .array();
-        return new InetSocketAddress(Inet6Address.getByAddress(null, mapped, null), peer.getPort());
     }
 
     /**
@@ -222,9 +186,12 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
         }
     }
 
-    @Override
+    /**
+     * Takes a datagram, header included, while its queue is being read. So this must not run application code, nor keep
+     * the buffer, which is posted again.
+     */
     @SuppressWarnings("ReferenceEquality")
-    public void onDatagram(DatagramPath path, ByteBuf datagram) {
+    void onDatagram(DatagramPath path, ByteBuf datagram) {
         DatagramHeader header = DatagramHeader.read(datagram);
         // A verbs name can be reused by another port, so drop what was meant for an earlier holder of this one.
         if (header == null || (path == verbs && header.receiverId() != id)) {
@@ -245,8 +212,8 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
     }
 
     private void deliver(InetSocketAddress sender, ByteBuf payload) {
-        if (onClosed == null && inbox.offer(sender, payload)) {
-            engine.counters().increment(Counter.DATAGRAMS_RECEIVED);
+        if (!closing && inbox.offer(sender, payload)) {
+            count(Counter.DATAGRAMS_RECEIVED);
             notifyLater();
         } else {
             countDrop();
@@ -254,7 +221,7 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
     }
 
     void countDrop() {
-        engine.counters().increment(Counter.DATAGRAMS_DROPPED);
+        count(Counter.DATAGRAMS_DROPPED);
     }
 
     public boolean hasInput() {
@@ -279,13 +246,7 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
         return failure;
     }
 
-    @Override
-    public void onSent() {
-        notifyLater();
-    }
-
-    @Override
-    public void onFailure(IOException error) {
+    void onFailure(IOException error) {
         if (failure == null) {
             failure = new SocketException(
                     "the datagram endpoint broke: " + error.getMessage() + "; check the device and the kernel's log");
@@ -293,9 +254,23 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
         notifyLater();
     }
 
-    /** Schedules a call of {@link Owner#onChange}, in this turn of the loop or the next. */
-    public void notifyLater() {
-        engine.requestDispatch(this);
+    @Override
+    protected void onArrival(Engine engine) {
+        try {
+            for (DatagramPath path : paths) {
+                path.startOn(engine);
+            }
+        } catch (IOException e) {
+            onFailure(e);
+        }
+        resolver.applyHelperResults();
+        engine.sweepWithin(DatagramResolver.RETRY_NANOS);
+        notifyLater();
+    }
+
+    @Override
+    protected void onDeparture() {
+        paths.forEach(DatagramPath::detach);
     }
 
     @Override
@@ -305,20 +280,24 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
         }
         resolver.sendPendingQueries();
         outbox.flush();
-        if (onClosed == null) {
+        if (!closing) {
             owner.onChange();
-        } else if (failure != null || outbox.isIdle() || System.nanoTime() - closeDeadlineNanos >= 0) {
+        } else if (failure != null || hasSentAll() || System.nanoTime() - closeDeadlineNanos >= 0) {
             terminate();
         }
+    }
+
+    private boolean hasSentAll() {
+        return outbox.isEmpty() && paths.stream().allMatch(DatagramPath::isIdle);
     }
 
     @Override
     protected long tick(long nowNanos) {
         // Read the answers that have arrived before checking deadlines, or a pause of this loop would look like the
         // peers' silence. That takes many reads, because udp returns one datagram for each.
-        udp.drain(MAX_READS_PER_TICK);
+        udp.all.forEach(path -> path.drain(MAX_READS_PER_TICK));
         activateQueues();
-        if (onClosed != null) {
+        if (closing) {
             notifyLater();
         }
         return resolver.tick(nowNanos) ? DatagramResolver.RETRY_NANOS : Engine.SWEEP_NANOS;
@@ -327,33 +306,19 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
     @Override
     protected void activateQueues() {
         resolver.applyHelperResults();
-        udp.activate();
-        if (verbs != null) {
-            verbs.activate();
-        }
+        paths.forEach(DatagramPath::activate);
     }
 
     /**
-     * Closes the port, and runs the callback once it is free. Queued datagrams are sent first, because their writes
-     * have already succeeded. The wait for that is limited to the time that a query and a probe can take.
+     * Starts to close. Queued datagrams are sent first, because their writes have already succeeded. The wait for that is
+     * limited to the time that a query and a probe can take.
      */
-    public void close(Runnable callback) {
-        if (closed) {
-            callback.run();
-            return;
-        }
-        onClosed = callback;
+    @Override
+    protected void beginClose() {
+        closing = true;
         closeDeadlineNanos = System.nanoTime() + 2 * DatagramResolver.ANSWER_TIMEOUT_NANOS;
         activateQueues();
         dispatch();
-    }
-
-    /** Closes the port at once, unless its channel has already closed it and it is sending its last datagrams. */
-    @Override
-    protected void shutDown(long deadlineNanos) {
-        if (onClosed == null) {
-            terminate();
-        }
     }
 
     @Override
@@ -362,16 +327,14 @@ public final class DatagramPort extends Participant implements DatagramPath.Owne
             return;
         }
         closed = true;
-        failure = failure != null ? failure : new SocketException("the channel's event loop has ended");
+        boolean unasked = !closing && isHere();
         resolver.close();
-        udp.dispose();
-        if (verbs != null) {
-            verbs.dispose();
-        }
+        paths.forEach(DatagramPath::dispose);
         inbox.clear();
-        engine.remove(this);
-        if (onClosed != null) {
-            onClosed.run();
+        finishClose();
+        if (unasked) {
+            owner.onTerminated(new SocketException("The datagram channel on " + address
+                    + " has closed after an unexpected exception, which was logged"));
         }
     }
 }

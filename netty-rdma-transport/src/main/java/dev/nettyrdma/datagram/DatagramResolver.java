@@ -51,7 +51,7 @@ final class DatagramResolver {
     private static final int MAX_PEERS = 4096;
 
     private final DatagramPort port;
-    private final DatagramPath udp;
+    private final UdpPaths udp;
     private final @Nullable DatagramPath verbs;
     private final boolean verbsOnly;
     private final byte[] ownVerbsName;
@@ -76,7 +76,7 @@ final class DatagramResolver {
 
     private boolean closed;
 
-    DatagramResolver(DatagramPort port, DatagramPath udp, @Nullable DatagramPath verbs, boolean verbsOnly)
+    DatagramResolver(DatagramPort port, UdpPaths udp, @Nullable DatagramPath verbs, boolean verbsOnly)
             throws FabricException {
         this.port = port;
         this.udp = udp;
@@ -96,7 +96,7 @@ final class DatagramResolver {
             if (peers.size() == MAX_PEERS) {
                 forget(peers.firstEntry().getValue());
             }
-            peer = new DatagramPeer(address, port.addressTowards(address), udp.peers.insert(port.inOwnFamily(address)));
+            peer = new DatagramPeer(address, port.addressTowards(address), udp.routeTo(address));
             peers.put(address, peer);
             begin(peer, DatagramPeer.State.QUERYING);
         } else if (peer.state == DatagramPeer.State.READY && nowNanos - peer.sinceNanos > ANSWER_TIMEOUT_NANOS) {
@@ -115,7 +115,7 @@ final class DatagramResolver {
         peer.state = state;
         peer.sinceNanos = System.nanoTime();
         unresolved.add(peer);
-        port.engine.sweepWithin(RETRY_NANOS);
+        port.engine().sweepWithin(RETRY_NANOS);
         query(peer);
     }
 
@@ -142,7 +142,7 @@ final class DatagramResolver {
         DatagramHeader header = new DatagramHeader(DatagramHeader.QUERY, peer.source, port.id, peer.id);
         try {
             if (peer.state != DatagramPeer.State.PROBING) {
-                sent = udp.send(peer.udpAddress, header, query);
+                sent = peer.udp.path().send(peer.udp.address(), header, query);
             } else if (verbs != null && peer.hasVerbsAddress()) {
                 sent = verbs.send(peer.verbsAddress, header, query);
             }
@@ -159,16 +159,17 @@ final class DatagramResolver {
     void onQuery(DatagramHeader header, DatagramAnswer query, boolean overVerbs) {
         ByteBuf answer = new DatagramAnswer(query.nonce(), port.maxPayload(), overVerbs, ownVerbsName).encode();
         try {
-            long asker = udp.peers.insert(port.inOwnFamily(header.sender()));
+            UdpPaths.Route asker = udp.routeTo(header.sender());
             try {
                 // The querying port matches the answer by its nonce and ignores the sender's address, so the header
                 // just repeats the address from the query.
-                udp.send(
-                        asker,
-                        new DatagramHeader(DatagramHeader.ANSWER, header.sender(), port.id, header.senderId()),
-                        answer);
+                asker.path()
+                        .send(
+                                asker.address(),
+                                new DatagramHeader(DatagramHeader.ANSWER, header.sender(), port.id, header.senderId()),
+                                answer);
             } finally {
-                udp.peers.remove(asker);
+                asker.remove();
             }
         } catch (IOException e) {
             LOGGER.log(Level.DEBUG, () -> "Cannot answer " + header.sender() + ": " + e.getMessage());
@@ -212,7 +213,8 @@ final class DatagramResolver {
                 continueOnLoop(peer, () -> onInserted(nonce, address));
             } catch (FabricException e) {
                 continueOnLoop(peer, () -> {
-                    if (byNonce.containsKey(nonce)) {
+                    // The probe may have timed out meanwhile, which was a fallback already.
+                    if (byNonce.containsKey(nonce) && peer.state == DatagramPeer.State.PROBING) {
                         fallBack(peer, Counter.FALLBACKS_REFUSED, e.getMessage() + "; " + DeviceDiagnosis.GID_INDEX);
                     }
                 });
@@ -222,14 +224,14 @@ final class DatagramResolver {
 
     /**
      * Passes the result of an insertion from a helper thread to the loop. It goes through a queue because a loop that
-     * is shutting down runs no tasks, but still calls {@link #applyHelperResults}.
+     * is shutting down runs no tasks, and a port that is between loops loses them, but both call {@link #applyHelperResults}.
      */
     private void continueOnLoop(DatagramPeer peer, Runnable continuation) {
         helperResults.add(() -> {
             peer.inserting = false;
             continuation.run();
         });
-        port.engine.execute(this::applyHelperResults);
+        port.execute(this::applyHelperResults);
     }
 
     void applyHelperResults() {
@@ -259,7 +261,7 @@ final class DatagramResolver {
             return;
         }
         if (verbs != null) {
-            port.engine.counters().increment(reason);
+            port.count(reason);
             DatagramCatalog.reportFallback("Sending datagrams to", peer.address, new IOException(why));
         }
         onResolved(peer);
@@ -313,7 +315,7 @@ final class DatagramResolver {
         byNonce.remove(peer.nonce, peer);
         unresolved.remove(peer);
         pendingQueries.remove(peer);
-        udp.peers.remove(peer.udpAddress);
+        peer.udp.remove();
         dropVerbsAddress(peer);
         port.outbox.dropWaiting(peer);
     }

@@ -4,17 +4,45 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import dev.nettyrdma.bindings.Libc;
 import dev.nettyrdma.bindings.timeval;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A kernel socket that belongs to the tcp provider, as found by {@link WatchedSockets}. It is valid only until its
- * queue is next read, since the provider may close it then.
+ * A kernel socket that belongs to the tcp provider, as found by {@link WatchedSockets}. The provider can close it
+ * whenever its queue is read, and anything in the process can then get the same descriptor. So the methods that change
+ * the socket first check that the descriptor is still this socket's, and otherwise do nothing.
  *
- * @param inode distinguishes this socket from an earlier one with the same file descriptor
+ * @param inode distinguishes this socket from any other with the same file descriptor
  */
-public record ProviderSocket(int descriptor, String inode) {
+public record ProviderSocket(int descriptor, long inode) {
     private static final int RECEIVE_TIMEOUT_MICROS = 1;
+
+    /** The socket option that does what {@code getpeername} does. Its value is the same on x86-64 and aarch64. */
+    private static final int SO_PEERNAME = 28;
+
+    /** Tells whether the descriptor still refers to this socket. Reading the link needs no free descriptor. */
+    private boolean isOpen() {
+        try {
+            return Files.readSymbolicLink(Path.of("/proc/self/fd/" + descriptor))
+                    .toString()
+                    .equals("socket:[" + Long.toUnsignedString(inode) + "]");
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    /** Returns the address of the other end, even after a reset, or null if the socket has none or is not IP. */
+    public @Nullable InetSocketAddress remoteAddress() {
+        // The option wants the exact length of the address, which getsockname leaves in its argument.
+        return SocketAddresses.query((struct, length) -> Libc.getsockname(descriptor, struct, length) == 0
+                ? Libc.getsockopt(descriptor, Libc.SOL_SOCKET(), SO_PEERNAME, struct, length)
+                : -1);
+    }
 
     public boolean isListening() {
         try (Arena arena = Arena.ofConfined()) {
@@ -30,6 +58,9 @@ public record ProviderSocket(int descriptor, String inode) {
      * when a client sends half a request. Accepted sockets inherit this from their listener.
      */
     public void setShortReceiveTimeout() {
+        if (!isOpen()) {
+            return;
+        }
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment time = timeval.allocate(arena);
             timeval.tv_usec(time, RECEIVE_TIMEOUT_MICROS);
@@ -39,11 +70,15 @@ public record ProviderSocket(int descriptor, String inode) {
 
     /** Shuts the socket down, so that the provider reads the end of the stream and closes the socket itself. */
     public void shutDown() {
-        Libc.shutdown(descriptor, Libc.SHUT_RDWR());
+        if (isOpen()) {
+            Libc.shutdown(descriptor, Libc.SHUT_RDWR());
+        }
     }
 
     /** Closes a socket that the provider has leaked. For one that it still uses, call {@link #shutDown}. */
     public void close() {
-        Libc.close(descriptor);
+        if (isOpen()) {
+            Libc.close(descriptor);
+        }
     }
 }

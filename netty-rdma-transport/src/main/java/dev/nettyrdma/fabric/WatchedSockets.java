@@ -2,12 +2,13 @@ package dev.nettyrdma.fabric;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import dev.nettyrdma.bindings.Libc;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 
@@ -19,9 +20,10 @@ import java.util.regex.Pattern;
  * open them with.
  */
 public final class WatchedSockets implements AutoCloseable {
-    private static final Pattern MEMBER = Pattern.compile("tfd: *(\\d+) .* ino:(\\w+)");
+    private static final Pattern MEMBER = Pattern.compile("tfd: *(\\d+) .*? ino:(\\p{XDigit}+)");
 
     private final List<RandomAccessFile> fdinfoFiles = new ArrayList<>();
+    private final byte[] buffer = new byte[4096];
 
     /** Opens the lists of the queue's epoll sets. Without {@code /proc}, no sockets will be found. */
     public WatchedSockets(Queue queue) {
@@ -41,19 +43,15 @@ public final class WatchedSockets implements AutoCloseable {
         }
     }
 
-    /** Returns the IP sockets among the members. */
-    public List<ProviderSocket> list() {
-        return fdinfoFiles.stream()
-                .flatMap(fdinfo -> members(fdinfo).stream())
-                .filter(member ->
-                        SocketAddresses.query((struct, length) -> Libc.getsockname(member.descriptor(), struct, length))
-                                != null)
-                .toList();
+    /** Returns the members in a new set. Besides IP sockets they include the provider's signals and inner sets. */
+    public Set<ProviderSocket> list() {
+        Set<ProviderSocket> all = new LinkedHashSet<>();
+        fdinfoFiles.forEach(fdinfo -> all.addAll(members(fdinfo)));
+        return all;
     }
 
-    private static List<ProviderSocket> members(RandomAccessFile fdinfo) {
+    private List<ProviderSocket> members(RandomAccessFile fdinfo) {
         ByteArrayOutputStream text = new ByteArrayOutputStream();
-        byte[] buffer = new byte[4096];
         try {
             fdinfo.seek(0);
             for (int count = fdinfo.read(buffer); count > 0; count = fdinfo.read(buffer)) {
@@ -64,7 +62,8 @@ public final class WatchedSockets implements AutoCloseable {
         }
         return MEMBER.matcher(text.toString(US_ASCII))
                 .results()
-                .map((MatchResult member) -> new ProviderSocket(Integer.parseInt(member.group(1)), member.group(2)))
+                .map((MatchResult member) -> new ProviderSocket(
+                        Integer.parseInt(member.group(1)), Long.parseUnsignedLong(member.group(2), 16)))
                 .toList();
     }
 

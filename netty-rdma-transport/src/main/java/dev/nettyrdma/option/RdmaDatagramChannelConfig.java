@@ -18,6 +18,8 @@ import org.jspecify.annotations.Nullable;
  * others are stored so that code written for UDP can set them and read them back.
  */
 public final class RdmaDatagramChannelConfig extends OptionTableConfig implements DatagramChannelConfig {
+    private volatile boolean wantsToSharePort;
+
     public RdmaDatagramChannelConfig(Channel channel, Observer observer, ByteBufAllocator registeredAllocator) {
         super(channel, observer, registeredAllocator, new AdaptiveRecvByteBufAllocator());
         options.declare(ChannelOption.SO_SNDBUF, OptionTable.DEFAULT_WINDOW)
@@ -28,6 +30,20 @@ public final class RdmaDatagramChannelConfig extends OptionTableConfig implement
                 .declare(ChannelOption.IP_MULTICAST_LOOP_DISABLED, false)
                 .declare(ChannelOption.IP_MULTICAST_TTL, 1)
                 .declare(TransportOptions.PROVIDERS, null);
+    }
+
+    /** Tells whether {@code SO_REUSEPORT} was asked for and refused, so that a failed bind can say so. */
+    public boolean wantsToSharePort() {
+        return wantsToSharePort;
+    }
+
+    @Override
+    public <T> boolean setOption(ChannelOption<T> option, T value) {
+        validate(option, value);
+        if (SocketOnlyOptions.isReusePort(option)) {
+            wantsToSharePort = Boolean.TRUE.equals(value);
+        }
+        return super.setOption(option, value);
     }
 
     @Override

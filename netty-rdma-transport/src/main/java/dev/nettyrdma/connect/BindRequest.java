@@ -1,0 +1,20 @@
+package dev.nettyrdma.connect;
+
+import dev.nettyrdma.provider.Provider;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.List;
+
+/**
+ * What a {@link Listener} is to listen on.
+ *
+ * @param address the address as the application gave it
+ * @param hosts what each libfabric provider must bind to serve that address. A wildcard can take two
+ * @param sharesPort whether {@code SO_REUSEPORT} is set, which only the {@code socket} provider can honour
+ */
+public record BindRequest(
+        List<Provider> providers,
+        InetSocketAddress address,
+        List<InetAddress> hosts,
+        int backlog,
+        boolean sharesPort) {}

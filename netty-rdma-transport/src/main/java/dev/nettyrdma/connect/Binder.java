@@ -1,0 +1,182 @@
+package dev.nettyrdma.connect;
+
+import dev.nettyrdma.fabric.Errno;
+import dev.nettyrdma.fabric.FabricException;
+import dev.nettyrdma.provider.Catalog;
+import dev.nettyrdma.provider.FabricProvider;
+import dev.nettyrdma.provider.FallbackLog;
+import dev.nettyrdma.provider.MsgProvider;
+import dev.nettyrdma.provider.Provider;
+import java.io.IOException;
+import java.net.BindException;
+import java.net.Inet6Address;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Binds the providers of a new {@link Listener} to one port number, and leaves out those that cannot be used. */
+final class Binder {
+    /** How many ephemeral ports a bind to port 0 tries, to find one that is free with every provider. */
+    private static final int PORT_ATTEMPTS = 16;
+
+    final List<ListeningEndpoint> endpoints = new ArrayList<>();
+    final List<Provider> bound = new ArrayList<>();
+
+    /** The providers whose port is held by a listener with which this one shares a plain socket's port. */
+    final List<FabricProvider> busy = new ArrayList<>();
+
+    private final Listener listener;
+    private final BindRequest request;
+    private final Listener.PlainSocket plainSocket;
+    private final Map<Provider, IOException> failures = new LinkedHashMap<>();
+    private int port;
+
+    Binder(Listener listener, BindRequest request, Listener.PlainSocket plainSocket) {
+        this.listener = listener;
+        this.request = request;
+        this.plainSocket = plainSocket;
+    }
+
+    /** Binds, and returns the address with its port. After a failure nothing is left open. */
+    InetSocketAddress bind() throws IOException {
+        // The first provider to bind chooses an ephemeral port for all. Those that use TCP ports go first, since a port
+        // is far more likely to be taken there than in the RDMA connection manager's own port space.
+        List<Provider> order = request.providers().stream()
+                .sorted(Comparator.comparing(provider -> !provider.usesTcpPorts()))
+                .toList();
+        try {
+            for (int attempt = 1; !bindAll(order); attempt++) {
+                undo();
+                if (request.address().getPort() != 0 || attempt == PORT_ATTEMPTS) {
+                    break;
+                }
+            }
+        } catch (RuntimeException e) {
+            undo();
+            throw e;
+        }
+        if (bound.isEmpty()) {
+            IOException error =
+                    new BindException("cannot listen on " + request.address() + ": " + FallbackLog.describe(failures));
+            failures.values().forEach(error::addSuppressed);
+            throw error;
+        }
+        if (!failures.isEmpty()) {
+            Provider preferred = request.providers().stream()
+                    .filter(failures::containsKey)
+                    .findFirst()
+                    .orElseThrow();
+            listener.count(Catalog.fallbackFrom(preferred));
+            FallbackLog.report("Listening on", address(), bound, failures);
+        }
+        return address();
+    }
+
+    private InetSocketAddress address() {
+        return new InetSocketAddress(request.address().getAddress(), port);
+    }
+
+    /**
+     * Binds every provider to one port. A libfabric provider that fails for a reason other than a taken port is
+     * recorded in the failures and left out.
+     *
+     * @return false if the port is taken, or the {@code socket} provider failed for any reason. The caller must then
+     *     undo the binds that succeeded
+     */
+    private boolean bindAll(List<Provider> providers) {
+        port = request.address().getPort();
+        failures.clear();
+        boolean sharing = false;
+        for (Provider provider : providers) {
+            try {
+                if (provider instanceof FabricProvider fabric) {
+                    listen(fabric);
+                } else {
+                    port = plainSocket.bind(address()).getPort();
+                    sharing = request.sharesPort() && request.address().getPort() != 0;
+                }
+                bound.add(provider);
+            } catch (IOException e) {
+                failures.put(provider, e);
+                if (!(provider instanceof FabricProvider fabric)) {
+                    return false;
+                }
+                if (hasErrno(e, Errno.ADDRESS_IN_USE)) {
+                    failures.put(provider, request.sharesPort() ? cannotShare(e, provider, sharing) : e);
+                    if (!sharing) {
+                        return false;
+                    }
+                    busy.add(fabric);
+                }
+            }
+        }
+        return true;
+    }
+
+    private static IOException cannotShare(IOException inUse, Provider provider, boolean sharing) {
+        IOException error = new BindException(inUse.getMessage() + ", and SO_REUSEPORT cannot share it on " + provider
+                + (sharing
+                        ? "; this one takes it when it is free"
+                        : "; list the socket provider, or use another port"));
+        error.initCause(inUse);
+        return error;
+    }
+
+    private static boolean hasErrno(IOException failure, Errno errno) {
+        return failure.getCause() instanceof FabricException error && error.errno() == errno;
+    }
+
+    /**
+     * Opens the endpoints that take a provider's requests, unless they are already open. The reliable-datagram providers
+     * all take theirs over tcp, and so share its endpoints.
+     */
+    private void listen(FabricProvider provider) throws IOException {
+        Catalog.require(provider);
+        MsgProvider over = provider.connectsOver();
+        if (endpoints.stream().anyMatch(endpoint -> endpoint.provider() == over)) {
+            return;
+        }
+        try {
+            openAll(over, request.hosts());
+        } catch (IOException e) {
+            // The kernel has IPv6, but some iWARP devices refuse it. They can still serve the IPv4 wildcard.
+            InetAddress requested = request.address().getAddress();
+            if (!hasErrno(e, Errno.ADDRESS_NOT_AVAILABLE)
+                    || requested instanceof Inet6Address
+                    || request.hosts().equals(List.of(requested))) {
+                throw e;
+            }
+            openAll(over, List.of(requested));
+        }
+    }
+
+    private void openAll(MsgProvider provider, List<InetAddress> hosts) throws IOException {
+        int first = endpoints.size();
+        try {
+            for (InetAddress host : hosts) {
+                endpoints.add(ListeningEndpoint.open(listener, provider, host, address(), request.backlog()));
+                port = endpoints.getLast().address().getPort();
+            }
+        } catch (IOException e) {
+            closeFrom(first);
+            throw e;
+        }
+    }
+
+    private void closeFrom(int first) {
+        while (endpoints.size() > first) {
+            endpoints.removeLast().closeNow();
+        }
+    }
+
+    private void undo() {
+        closeFrom(0);
+        plainSocket.close();
+        bound.clear();
+        busy.clear();
+    }
+}
