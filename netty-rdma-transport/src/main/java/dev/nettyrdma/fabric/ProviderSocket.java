@@ -22,9 +22,6 @@ import org.jspecify.annotations.Nullable;
 public record ProviderSocket(int descriptor, long inode) {
     private static final int RECEIVE_TIMEOUT_MICROS = 1;
 
-    /** The socket option that does what {@code getpeername} does. Its value is the same on x86-64 and aarch64. */
-    private static final int SO_PEERNAME = 28;
-
     /** Tells whether the descriptor still refers to this socket. Reading the link needs no free descriptor. */
     private boolean isOpen() {
         try {
@@ -36,12 +33,9 @@ public record ProviderSocket(int descriptor, long inode) {
         }
     }
 
-    /** Returns the address of the other end, even after a reset, or null if the socket has none or is not IP. */
+    /** Returns the address of the other end, or null if the socket is not connected or is not IP. */
     public @Nullable InetSocketAddress remoteAddress() {
-        // The option wants the exact length of the address, which getsockname leaves in its argument.
-        return SocketAddresses.query((struct, length) -> Libc.getsockname(descriptor, struct, length) == 0
-                ? Libc.getsockopt(descriptor, Libc.SOL_SOCKET(), SO_PEERNAME, struct, length)
-                : -1);
+        return SocketAddresses.query((struct, length) -> Libc.getpeername(descriptor, struct, length));
     }
 
     public boolean isListening() {
