@@ -28,7 +28,7 @@ import org.junit.jupiter.api.Test;
 
 /** Many clients at once. The listener must deal with a few in each turn, so that its loop's other work goes on. */
 class ConnectStormTest {
-    private static final int CLIENTS = Environment.SLOWDOWN == 1 ? 400 : 60;
+    private static final int CLIENTS = Environment.SLOWDOWN == 1 ? 400 : 100;
 
     @AutoClose
     private final Rig rig = new Rig();
@@ -108,6 +108,7 @@ class ConnectStormTest {
             assertThat(Await.failure(connect)).isInstanceOf(ConnectException.class);
         }
         Await.until("the accepted ones are gone", () -> rig.servers.stats().connections() == 0);
+        Await.nextTurn(loop);
         assertThat(step.get()).isBetween(1L, 4L * Chores.BATCH);
     }
 
