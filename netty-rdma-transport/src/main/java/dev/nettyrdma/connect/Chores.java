@@ -8,7 +8,7 @@ import java.util.ArrayDeque;
  * done a batch at a time, so that the other connections of the loop are served in between.
  */
 final class Chores {
-    static final int BATCH = 32;
+    static final int BATCH = 16;
 
     private static final System.Logger LOGGER = System.getLogger(Chores.class.getName());
 

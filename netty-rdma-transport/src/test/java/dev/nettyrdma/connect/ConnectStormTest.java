@@ -109,7 +109,8 @@ class ConnectStormTest {
         }
         Await.until("the accepted ones are gone", () -> rig.servers.stats().connections() == 0);
         Await.nextTurn(loop);
-        assertThat(step.get()).isBetween(1L, 4L * Chores.BATCH);
+        // Between two rounds of tasks a loop takes up to two turns, and each can dispatch three times.
+        assertThat(step.get()).isBetween(1L, 8L * Chores.BATCH);
     }
 
     @Test
