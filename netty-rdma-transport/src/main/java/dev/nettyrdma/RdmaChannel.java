@@ -28,9 +28,11 @@ import org.jspecify.annotations.Nullable;
  *
  * {@snippet class = "dev.nettyrdma.Snippets" region = "client"}
  *
- * <p>The future of {@link #close()} completes once the peer has acknowledged every byte whose write succeeded, so the
- * JVM may exit then. It also succeeds if the peer dies or the linger time passes first. On the {@code socket} provider it
- * completes as on TCP, when the kernel has the bytes. {@link #closeFuture()} and {@code channelInactive} do not wait for it.
+ * <p>The future of {@link #close()} waits until the peer's process has confirmed every byte whose write succeeded, until
+ * the peer is gone, or until the linger time has passed. With a positive {@code SO_LINGER}, it fails if bytes are still
+ * unconfirmed then, and says how many. Without one it succeeds in any case, as on TCP, and such a close is counted in
+ * {@link RdmaStats#uncleanCloses()}. On the {@code socket} provider it completes as epoll's does.
+ * {@link #closeFuture()} and {@code channelInactive} do not wait for it.
  *
  * <p>Beyond the byte stream, a channel on {@code verbs} or {@code tcp} can read and write memory that its peer has
  * exposed; see {@link RdmaRegion}.
@@ -87,13 +89,13 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
      * @param region the descriptor that the peer sent over this channel
      * @param offset where in the region to start
      * @param target the buffer to append to. It stays the caller's to release, and must be left alone until the future
-     *     has completed
+     *     has completed. Further reads into it on this channel may start meanwhile, and append in the order of their calls
      * @param length how many bytes to read
      * @return a future that completes when the bytes are in the buffer. It fails if the range lies outside the region,
      *     the region is not readable or has been revoked, the provider has no one-sided access, or the channel closes
      */
     public ChannelFuture readRemote(RdmaRemoteRegion region, long offset, ByteBuf target, int length) {
-        return OneSidedCalls.start(core, promise -> Transfer.read(region.key(), offset, target, length, promise));
+        return OneSidedCalls.start(core, promise -> Transfer.read(region.key(), offset, target, length, this, promise));
     }
 
     /**
@@ -103,11 +105,12 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
      * @param region the descriptor that the peer sent over this channel
      * @param offset where in the region to start
      * @param source the buffer whose readable bytes are written. It is released, also if the write fails
-     * @return a future that completes when the bytes are in place. It fails if the range lies outside the region, the
+     * @return a future that completes when the bytes are in place, or on iWARP when they have been sent. It fails if the range lies outside the region, the
      *     region is not writable or has been revoked, the provider has no one-sided access, or the channel closes
      */
     public ChannelFuture writeRemote(RdmaRemoteRegion region, long offset, ByteBuf source) {
-        return OneSidedCalls.start(core, promise -> Transfer.write(region.key(), offset, source, null, promise));
+        return OneSidedCalls.write(
+                core, source, promise -> Transfer.write(region.key(), offset, source, null, promise));
     }
 
     /**
@@ -121,7 +124,8 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
      * @return a future like that of {@link #writeRemote(RdmaRemoteRegion, long, ByteBuf)}
      */
     public ChannelFuture writeRemote(RdmaRemoteRegion region, long offset, ByteBuf source, long notice) {
-        return OneSidedCalls.start(core, promise -> Transfer.write(region.key(), offset, source, notice, promise));
+        return OneSidedCalls.write(
+                core, source, promise -> Transfer.write(region.key(), offset, source, notice, promise));
     }
 
     @Override

@@ -35,7 +35,10 @@ public final class RdmaRegion {
     public enum Access {
         /** Peers may only read. */
         READ,
-        /** Peers may only write. */
+        /**
+         * Peers may only write. This does not keep the contents secret on verbs, where libfabric also grants atomic
+         * operations, with which a peer that bypasses this library can read.
+         */
         WRITE,
         /** Peers may read and write. */
         READ_WRITE;

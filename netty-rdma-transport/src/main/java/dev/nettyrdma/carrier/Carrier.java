@@ -3,6 +3,7 @@ package dev.nettyrdma.carrier;
 import dev.nettyrdma.provider.Provider;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -55,10 +56,17 @@ public interface Carrier {
     default void resume() {}
 
     /**
+     * Tells whether the channel has been deregistered and given another loop, which must not use this carrier as it is.
+     */
+    default boolean isLeftBehind() {
+        return false;
+    }
+
+    /**
      * Closes the connection. Any thread may call this.
      *
      * @param onClosed runs, on any thread, once the peer has received every byte or the connection has ended without
-     *     that
+     *     that. It gets an error if bytes are in doubt and {@code SO_LINGER} is positive, and otherwise null
      */
-    void close(Runnable onClosed);
+    void close(Consumer<@Nullable IOException> onClosed);
 }

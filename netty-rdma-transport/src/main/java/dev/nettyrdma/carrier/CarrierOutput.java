@@ -10,6 +10,15 @@ import java.io.IOException;
  * promise complete.
  */
 public interface CarrierOutput {
+    /**
+     * How much a channel may write before its loop serves the others. While the peer keeps up, each write makes room for
+     * the next, so a handler such as {@code ChunkedWriteHandler} would otherwise keep the loop to itself.
+     */
+    int BYTES_PER_TURN = 4 << 20;
+
+    /** What each message counts for against {@link #BYTES_PER_TURN}, on top of its bytes. */
+    int MESSAGE_COST = 256;
+
     /** Takes as many bytes as can be sent now. The owner is notified when there is room for more. */
     void write(Source source) throws IOException;
 

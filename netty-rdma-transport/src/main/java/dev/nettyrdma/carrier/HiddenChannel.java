@@ -70,7 +70,11 @@ final class HiddenChannel {
      * failure, and the usual other cause is that the hidden channel's loop has shut down.
      */
     void onClosed() {
-        fail(new SocketException("Connection closed with the event loop that it was made on"));
+        fail(closedWithFirstLoop());
+    }
+
+    static IOException closedWithFirstLoop() {
+        return new SocketException("Connection closed with the event loop that it was made on");
     }
 
     /**

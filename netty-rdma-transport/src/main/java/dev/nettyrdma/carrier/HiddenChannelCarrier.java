@@ -10,7 +10,9 @@ import io.netty.util.concurrent.Future;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.List;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -59,6 +61,11 @@ abstract class HiddenChannelCarrier implements Carrier {
         return input;
     }
 
+    /** Has the next request for input reach the hidden channel, even if an earlier one was never answered. */
+    final void forgetReadRequest() {
+        input.forgetReadRequest();
+    }
+
     @Override
     public final void configure() {
         if (hidden.channel.isOpen()) {
@@ -94,8 +101,21 @@ abstract class HiddenChannelCarrier implements Carrier {
     }
 
     @Override
-    public final void close(Runnable onClosed) {
+    public final void close(Consumer<@Nullable IOException> onClosed) {
         input.discard();
-        hidden.calls.run(() -> hidden.channel.close(hidden.newPromise()).addListener(closed -> onClosed.run()));
+        hidden.calls.run(() -> hidden.channel.close(hidden.newPromise()).addListener(closed -> {
+            Throwable cause = closed.cause();
+            if (cause instanceof RejectedExecutionException) {
+                onLoopEnded();
+                cause = HiddenChannel.closedWithFirstLoop();
+            }
+            onClosed.accept(
+                    cause != null && hidden.owner.config().getSoLinger() > 0
+                            ? HiddenChannel.asIoException(cause)
+                            : null);
+        }));
     }
+
+    /** Frees what a close could not, because the hidden channel's loop has ended. That loop closes its own channels. */
+    void onLoopEnded() {}
 }

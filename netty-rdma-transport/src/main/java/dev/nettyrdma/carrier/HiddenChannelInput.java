@@ -71,6 +71,10 @@ final class HiddenChannelInput extends ChannelInboundHandlerAdapter implements C
         }
     }
 
+    void forgetReadRequest() {
+        readRequested.set(false);
+    }
+
     /** Discards all input but lets the hidden channel keep reading, so that flow control does not block the peer. */
     @Override
     public void shutdown() {

@@ -2,8 +2,8 @@ package dev.nettyrdma.carrier;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.nettyrdma.option.OptionTable;
 import dev.nettyrdma.stream.Source;
+import dev.nettyrdma.stream.Stream;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.socket.ChannelOutputShutdownException;
@@ -29,6 +29,7 @@ abstract class HiddenChannelOutput implements CarrierOutput {
     private static final int MIN_SLICE_BYTES = 16 << 10;
 
     final HiddenChannel hidden;
+    private final WriteAllowance allowance;
 
     /** The stream offset of the first byte that passes through here. A relay can start in the middle of a stream. */
     private final long startOffset;
@@ -42,6 +43,7 @@ abstract class HiddenChannelOutput implements CarrierOutput {
 
     HiddenChannelOutput(HiddenChannel hidden, long startOffset) {
         this.hidden = hidden;
+        allowance = new WriteAllowance(hidden);
         this.startOffset = startOffset;
         takenBytes = startOffset;
     }
@@ -54,6 +56,10 @@ abstract class HiddenChannelOutput implements CarrierOutput {
 
     @Override
     public void write(Source source) throws IOException {
+        write(source, false);
+    }
+
+    private void write(Source source, boolean isLast) throws IOException {
         IOException failure = hidden.failure();
         IOException broken = failure != null ? failure : writeFailure;
         if (broken != null && (source.hasData() || releasedBytes < takenBytes)) {
@@ -64,8 +70,13 @@ abstract class HiddenChannelOutput implements CarrierOutput {
             // A socket can complete each write at once, which makes room for the next. The rounds are limited so that
             // one channel with much to send cannot monopolize the loop.
             for (int rounds = hidden.owner.config().getWriteSpinCount(); rounds > 0; rounds--) {
+                if (!isLast && !allowance.hasRoom()) {
+                    return;
+                }
                 long before = takenBytes;
+                int messagesBefore = source.takenMessages();
                 takeUpTo(source, oldestUnreleasedOffset() + MAX_UNRELEASED_BYTES);
+                allowance.spend(takenBytes - before, source.takenMessages() - messagesBefore);
                 if (takenBytes == before) {
                     return;
                 }
@@ -78,9 +89,9 @@ abstract class HiddenChannelOutput implements CarrierOutput {
 
     @Override
     public void writeLast(Source source) throws IOException {
-        write(source);
+        write(source, true);
         if (releasesPromptly()) {
-            takeUpTo(source, oldestUnreleasedOffset() + OptionTable.DEFAULT_WINDOW);
+            takeUpTo(source, oldestUnreleasedOffset() + Stream.MAX_LAST_BYTES);
         }
     }
 

@@ -30,10 +30,16 @@ public final class SocketCarrier extends HiddenChannelCarrier {
         }
     };
 
+    private final SocketCounters socketCounters;
+
+    /** Set while the socket is off its loop, or on its way off. */
+    private volatile boolean detached;
+
     private SocketCarrier(
             CarrierOwner owner, EpollSocketChannel socket, Counters counters, ChannelHandler mismatchDetector) {
         super(owner, socket, PROVIDER);
-        socket.pipeline().addFirst(mismatchDetector, new SocketCounters(owner.config(), counters));
+        socketCounters = new SocketCounters(owner.config(), counters);
+        socket.pipeline().addFirst(mismatchDetector, socketCounters);
     }
 
     /** Takes over a socket that a listener has accepted. The caller then registers it on the owner's loop. */
@@ -91,6 +97,53 @@ public final class SocketCarrier extends HiddenChannelCarrier {
                 socket.close();
             }
         };
+    }
+
+    /**
+     * Takes the socket off its loop, so that it survives that loop's end. Call this just before the owner is
+     * deregistered: Netty does both in tasks, and the owner's must come second.
+     */
+    public void detach() {
+        if (!detached && hidden.channel.isOpen()) {
+            detached = true;
+            socketCounters.leaveLoop();
+            hidden.channel.deregister();
+        }
+    }
+
+    @Override
+    public boolean isLeftBehind() {
+        return detached && hidden.channel.eventLoop() != hidden.owner.eventLoop();
+    }
+
+    /** Registers a detached socket with the owner's loop, on that loop. */
+    @Override
+    public void resume() {
+        if (!detached) {
+            return;
+        }
+        detached = false;
+        hidden.owner.eventLoop().register(hidden.newPromise()).addListener(registered -> {
+            if (registered.isSuccess()) {
+                // A channel that is registered anew has forgotten the events that it was waiting for.
+                forgetReadRequest();
+                hidden.channel.flush();
+            } else {
+                hidden.fail(registered.cause());
+            }
+        });
+    }
+
+    @Override
+    void onLoopEnded() {
+        if (detached) {
+            hidden.channel.unsafe().closeForcibly();
+        }
+    }
+
+    /** Counts the socket in the statistics of the loop that its owner has been registered with. */
+    public void countIn(Counters counters) {
+        socketCounters.joinLoop(counters);
     }
 
     @Override

@@ -16,8 +16,13 @@ import org.jspecify.annotations.Nullable;
  */
 final class SocketCounters extends ChannelDuplexHandler {
     private final SocketChannelConfig config;
-    private final Counters counters;
+
+    /** The counters of the socket's loop or, while it is between loops, a stand-in that belongs to no loop. */
+    private Counters counters;
+
+    private boolean betweenLoops;
     private boolean broken;
+    private boolean closed;
 
     SocketCounters(SocketChannelConfig config, Counters counters) {
         this.config = config;
@@ -27,11 +32,35 @@ final class SocketCounters extends ChannelDuplexHandler {
     @Override
     public void channelActive(ChannelHandlerContext ctx) {
         counters.addConnections(SocketCarrier.PROVIDER.name(), 1);
-        ctx.channel().closeFuture().addListener(closed -> onClosed());
+        ctx.channel().closeFuture().addListener(future -> onClosed());
         ctx.fireChannelActive();
     }
 
+    /** Stops counting in the loop's counters, which no other thread may add to. */
+    void leaveLoop() {
+        if (!betweenLoops) {
+            betweenLoops = true;
+            moveTo(new Counters());
+        }
+    }
+
+    void joinLoop(Counters next) {
+        if (betweenLoops) {
+            betweenLoops = false;
+            next.add(Counter.BYTES_SENT_COPIED, counters.get(Counter.BYTES_SENT_COPIED));
+            moveTo(next);
+        }
+    }
+
+    private void moveTo(Counters next) {
+        long open = closed ? 0 : 1;
+        counters.addConnections(SocketCarrier.PROVIDER.name(), -open);
+        next.addConnections(SocketCarrier.PROVIDER.name(), open);
+        counters = next;
+    }
+
     private void onClosed() {
+        closed = true;
         boolean aborted = config.getSoLinger() == 0;
         counters.increment(broken ? Counter.CLOSES_RESET : aborted ? Counter.CLOSES_ABORTED : Counter.CLOSES_CLEAN);
         counters.addConnections(SocketCarrier.PROVIDER.name(), -1);

@@ -1,6 +1,7 @@
 package dev.nettyrdma.carrier;
 
 import dev.nettyrdma.connect.Connection;
+import dev.nettyrdma.loop.Counter;
 import dev.nettyrdma.loop.LoopTasks;
 import dev.nettyrdma.option.TransportOptions;
 import dev.nettyrdma.provider.Provider;
@@ -13,8 +14,10 @@ import io.netty.util.concurrent.Promise;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
+import java.net.SocketException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -65,6 +68,11 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
         return connection.isHandshakeDone();
     }
 
+    /** Tells whether the handshake has succeeded, whatever has happened since. */
+    public boolean isEstablished() {
+        return connection.isEstablished();
+    }
+
     /** Returns the loop that made the connection. */
     public EventLoop home() {
         return home;
@@ -94,6 +102,7 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
     public void configure() {
         stream.inbox().setWindow(sink.window());
         connection.setLivenessTimeout(livenessNanos());
+        connection.setEndsCleanlyAtExit(sink.owner.config().getSoLinger() != 0);
         connection.onStreamChanged();
         String warning = connection.provider().trafficClassWarning();
         if (warning != null && sink.owner.config().getTrafficClass() != 0 && !TRAFFIC_CLASS_REPORTED.getAndSet(true)) {
@@ -132,31 +141,41 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
     }
 
     @Override
-    public void close(Runnable onClosed) {
+    public void close(Consumer<@Nullable IOException> onClosed) {
+        int linger = sink.owner.config().getSoLinger();
         if (!home.inEventLoop()) {
             if (!LoopTasks.later(home, () -> close(onClosed))) {
                 // The home loop has terminated, and closes its connections as it does so.
-                onClosed.run();
+                onClosed.accept(linger > 0 ? HiddenChannel.closedWithFirstLoop() : null);
             }
             return;
         }
-        int linger = sink.owner.config().getSoLinger();
-        boolean wasOpen = !stream.hasEnded();
         long timeout = linger > 0 ? TimeUnit.SECONDS.toNanos(linger) : Math.max(MIN_CLOSE_NANOS, livenessNanos());
         connection.close(linger == 0, linger == 0 ? ABORT_NANOS : timeout);
         Runnable finish = () -> {
             if (stream.hasEnded()) {
                 connection.setObserver(() -> {});
-                if (wasOpen && connection.isEstablished() && stream.failure() != null) {
-                    LOGGER.log(
-                            Level.DEBUG,
-                            () -> sink.owner + " may not have delivered its last bytes: " + stream.failure());
-                }
-                onClosed.run();
+                IOException doubt = linger == 0 ? null : checkDelivery();
+                onClosed.accept(linger > 0 ? doubt : null);
             }
         };
         connection.setObserver(finish);
         finish.run();
+    }
+
+    /** Counts and describes an ended stream whose peer has not confirmed every byte. Returns null if it has. */
+    private @Nullable IOException checkDelivery() {
+        long inDoubt = output.takenBytes() - stream.confirmedBytes();
+        if (inDoubt == 0) {
+            return null;
+        }
+        IOException failure = stream.failure();
+        IOException doubt = new SocketException("The last " + inDoubt + " bytes may not have reached the peer, so check"
+                + " with it or send them again: " + (failure == null ? "it had closed" : failure.getMessage()));
+        doubt.initCause(failure);
+        connection.counters().increment(Counter.UNCLEAN_CLOSES);
+        LOGGER.log(Level.DEBUG, () -> sink.owner + " closed. " + doubt.getMessage());
+        return doubt;
     }
 
     @Override
@@ -170,11 +189,8 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
         sink.suspended = false;
     }
 
-    /**
-     * Tells whether the channel has been deregistered from the home loop and the caller is on another thread. Such a
-     * caller must not use this carrier.
-     */
-    public boolean isSuspendedOffHomeLoop() {
+    @Override
+    public boolean isLeftBehind() {
         return sink.suspended && !home.inEventLoop();
     }
 

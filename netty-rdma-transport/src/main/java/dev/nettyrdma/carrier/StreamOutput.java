@@ -23,6 +23,9 @@ final class StreamOutput implements CarrierOutput {
     /** Set once a turn has passed since the first dropped byte. By then a TCP peer would have answered with a reset. */
     private boolean peerWouldHaveReset;
 
+    private long takenAtDispatch;
+    private int messagesSinceDispatch;
+
     StreamOutput(Connection connection, StreamSink sink) {
         this.connection = connection;
         this.sink = sink;
@@ -32,6 +35,12 @@ final class StreamOutput implements CarrierOutput {
     /** Notes that a new turn of the loop has reached this connection. It is called before the owner is notified. */
     void onDispatch() {
         peerWouldHaveReset = droppedBytes > 0;
+        takenAtDispatch = stream.takenBytes();
+        messagesSinceDispatch = 0;
+    }
+
+    private boolean hasUsedUpTurn() {
+        return stream.takenBytes() - takenAtDispatch + (long) messagesSinceDispatch * MESSAGE_COST >= BYTES_PER_TURN;
     }
 
     @Override
@@ -39,15 +48,21 @@ final class StreamOutput implements CarrierOutput {
         if (!source.hasData()) {
             return;
         }
+        if (hasUsedUpTurn()) {
+            connection.notifyLater();
+            return;
+        }
         connection.prepareToWrite();
         if (stream.hasEnded()) {
             dropAfterPeerClose(source);
             return;
         }
+        int messagesBefore = source.takenMessages();
         try {
             stream.write(source);
             postTransfersAndWrite(source);
         } finally {
+            messagesSinceDispatch += source.takenMessages() - messagesBefore;
             connection.onStreamChanged();
         }
     }
@@ -59,7 +74,8 @@ final class StreamOutput implements CarrierOutput {
 
     @Override
     public boolean merge(ByteBuf buffer) {
-        return stream.merge(buffer);
+        messagesSinceDispatch++;
+        return !hasUsedUpTurn() && stream.merge(buffer);
     }
 
     /**
@@ -83,7 +99,9 @@ final class StreamOutput implements CarrierOutput {
             stream.write(source);
             postTransfersAndWrite(source);
             connection.endOneSided();
-            stream.writeLast(source);
+            if (!stream.hasEnded()) {
+                stream.writeLast(source);
+            }
         } finally {
             connection.onStreamChanged();
         }

@@ -6,6 +6,7 @@ import io.netty.channel.ChannelPromise;
 import io.netty.channel.EventLoop;
 import io.netty.channel.IoEventLoop;
 import io.netty.channel.IoRegistration;
+import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -116,8 +117,20 @@ public abstract class ChannelCore implements RdmaIoHandle, OptionTableConfig.Obs
             nettyClose.accept(promise);
         } else if (promise.setUncancellable()) {
             nettyClose.accept(channel.unsafe().voidPromise());
-            channel.closeFuture().addListener(closed -> released.thenRun(promise::trySuccess));
+            channel.closeFuture()
+                    .addListener(closed -> released.whenComplete((done, failure) -> {
+                        if (failure == null) {
+                            promise.trySuccess();
+                        } else {
+                            promise.tryFailure(failure);
+                        }
+                    }));
         }
+    }
+
+    /** Reports that the resource has been released, as the callback of {@link #release} does, but fails the close. */
+    final void failClose(IOException cause) {
+        released.completeExceptionally(cause);
     }
 
     /** Makes {@link #isOpen} false ahead of {@link #doClose}, for a close that must first wait for sends in flight. */

@@ -121,8 +121,10 @@ final class ConnectionSetup {
 
     /** Finishes the registration of a channel that has no carrier yet. A child or a twin gets its carrier here. */
     void onRegistered(TransportIoHandler handler, ChannelPromise promise) {
-        if (request != null) {
-            accept(request, handler, promise);
+        ConnectRequest waiting = request;
+        if (waiting != null) {
+            registrationPromise = promise;
+            handler.engine().pacer().run(() -> accept(waiting, handler));
             return;
         }
         EpollSocketChannel accepted = socket;
@@ -149,7 +151,12 @@ final class ConnectionSetup {
         promise.setSuccess();
     }
 
-    private void accept(ConnectRequest request, TransportIoHandler handler, ChannelPromise promise) {
+    private void accept(ConnectRequest request, TransportIoHandler handler) {
+        ChannelPromise promise = registrationPromise;
+        if (promise == null) {
+            return; // The channel was closed while the accept waited for its turn.
+        }
+        registrationPromise = null;
         StreamSink sink = new StreamSink(owner);
         try {
             carrier =
@@ -159,7 +166,7 @@ final class ConnectionSetup {
             promise.setSuccess();
             ChannelTasks.closeQuietly(channel);
             return;
-        } catch (IOException e) {
+        } catch (IOException | RuntimeException e) {
             promise.setFailure(e);
             return;
         }
@@ -178,15 +185,19 @@ final class ConnectionSetup {
         activate(accepted);
     }
 
-    /** Completes the registration of an accepted channel if its handshake is over, and tells whether it did. */
+    /** Completes the registration of an accepted channel if its handshake is over, and tells whether it is active. */
     boolean finishAccepting() {
         ChannelPromise promise = registrationPromise;
         if (promise == null || !requireNonNull(carrier).isHandshakeDone()) {
             return false;
         }
         registrationPromise = null;
-        // The channel becomes active even if the handshake failed. It then reports a reset, as a TCP connection does
-        // whose client went away before the accept.
+        if (!carrier.isEstablished()) {
+            // The client never connected, and may have fallen back to another provider. So no handler sees a reset.
+            promise.setSuccess();
+            ChannelTasks.closeQuietly(channel);
+            return false;
+        }
         activate(carrier);
         promise.setSuccess();
         return true;

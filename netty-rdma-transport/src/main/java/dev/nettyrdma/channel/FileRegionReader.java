@@ -2,6 +2,7 @@ package dev.nettyrdma.channel;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.nettyrdma.loop.Uninterrupted;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.FileRegion;
 import java.io.IOException;
@@ -24,7 +25,7 @@ final class FileRegionReader implements WritableByteChannel {
         frame = target;
         room = maxLength;
         try {
-            file.transferTo(this, file.transferred());
+            Uninterrupted.call(() -> file.transferTo(this, file.transferred()));
             stalled |= room == maxLength;
         } finally {
             frame = null;

@@ -232,6 +232,11 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
     }
 
     @Override
+    public int takenMessages() {
+        return taking;
+    }
+
+    @Override
     public int sizeHint() {
         return seen - taking == 1 && messages[taking & (messages.length - 1)] instanceof ByteBuf buffer
                 ? buffer.readableBytes() - offset

@@ -8,7 +8,7 @@ import java.net.SocketAddress;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link Channel.Unsafe} that forwards everything except writing to the channel's {@code AbstractUnsafe}. Netty makes
+ * A {@link Channel.Unsafe} that forwards everything except writing and the start of a deregistration to the channel's {@code AbstractUnsafe}. Netty makes
  * {@code write} and {@code flush} final there, so the {@link WriteShortcut} has to wrap that object to intercept them.
  */
 @SuppressWarnings("deprecation") // RecvByteBufAllocator.Handle is still what every channel is given.
@@ -18,6 +18,9 @@ abstract class ForwardingUnsafe implements Channel.Unsafe {
     ForwardingUnsafe(NettyUnsafe netty) {
         this.netty = netty;
     }
+
+    /** Is called just before Netty queues the task that deregisters the channel. */
+    abstract void beforeDeregister();
 
     @Override
     public final RecvByteBufAllocator.Handle recvBufAllocHandle() {
@@ -66,7 +69,10 @@ abstract class ForwardingUnsafe implements Channel.Unsafe {
 
     @Override
     public final void deregister(ChannelPromise promise) {
-        netty.deregister(promise);
+        if (promise.setUncancellable()) {
+            beforeDeregister();
+            netty.deregister(promise);
+        }
     }
 
     @Override

@@ -4,9 +4,11 @@ import dev.nettyrdma.carrier.Carrier;
 import dev.nettyrdma.carrier.OneSidedCarrier;
 import dev.nettyrdma.rma.Region;
 import dev.nettyrdma.rma.Transfer;
+import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelPromise;
+import io.netty.util.ReferenceCountUtil;
 import io.netty.util.concurrent.Future;
 import io.netty.util.concurrent.ImmediateEventExecutor;
 import io.netty.util.concurrent.Promise;
@@ -62,6 +64,19 @@ public final class OneSidedCalls {
             promise.tryFailure(e);
         }
         return promise;
+    }
+
+    /** Starts a write as {@link #start} does, and releases the source if no transfer can be made to take it over. */
+    public static ChannelFuture write(
+            SocketChannelCore core, ByteBuf source, Function<Promise<Void>, Transfer> newTransfer) {
+        return start(core, promise -> {
+            try {
+                return newTransfer.apply(promise);
+            } catch (RuntimeException e) {
+                ReferenceCountUtil.safeRelease(source);
+                throw e;
+            }
+        });
     }
 
     /** Queues a transfer behind the bytes that the channel has flushed so far. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.nettyrdma.carrier.Carrier;
 import dev.nettyrdma.carrier.RelayCarrier;
+import dev.nettyrdma.carrier.SocketCarrier;
 import dev.nettyrdma.carrier.StreamCarrier;
 import dev.nettyrdma.option.RdmaChannelConfig;
 import dev.nettyrdma.provider.Provider;
@@ -145,6 +146,9 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
             return;
         }
         Carrier resumed = resumeOrRelay(old);
+        if (resumed instanceof SocketCarrier socket) {
+            socket.countIn(handler.engine().counters());
+        }
         resumed.configure();
         resumed.setNotifyPeriodically(isClosePending());
         resumed.notifyLater();
@@ -176,15 +180,23 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
     /**
      * Returns the carrier for use on the channel's current loop, or null if there is none yet. When a channel moves,
      * Netty runs its operations on the new loop even before the registration there has finished. They must not touch a
-     * connection of the old loop, so in that case the relay is set up here.
+     * connection of the old loop, so in that case the relay is set up, or the socket moved, here.
      */
     private @Nullable Carrier carrierIfAny() {
         Carrier current = carrier;
         boolean hasMoved = !channel.isRegistered()
-                && current instanceof StreamCarrier connection
-                && connection.isSuspendedOffHomeLoop()
+                && current != null
+                && writer != null
+                && current.isLeftBehind()
                 && eventLoop().inEventLoop();
         return hasMoved ? resumeOrRelay(requireNonNull(current)) : current;
+    }
+
+    @Override
+    public void beforeDeregister() {
+        if (channel.isRegistered() && isOpen() && carrier instanceof SocketCarrier socket) {
+            socket.detach();
+        }
     }
 
     @Override
@@ -238,7 +250,7 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
     public void doBeginRead() {
         Carrier current = carrierIfAny();
         readInterest.request();
-        if (current != null) {
+        if (current != null && writer != null) {
             reader.beginRead(current);
         }
     }
@@ -380,7 +392,13 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
             ChannelWriter output = writer;
             writer = null;
             output.detach();
-            current.close(onReleased);
+            current.close(failure -> {
+                if (failure == null) {
+                    onReleased.run();
+                } else {
+                    failClose(failure);
+                }
+            });
             output.runDrainActions(); // A half-close that was waiting now fails.
         }
         shortcut.spillToOutboundBuffer();

@@ -35,6 +35,9 @@ final class WriteShortcut extends ForwardingUnsafe {
 
         /** Copies a whole buffer into that frame, or returns false. The outbound buffer must be empty. */
         boolean merge(ByteBuf buffer);
+
+        /** See {@link ForwardingUnsafe#beforeDeregister}. */
+        void beforeDeregister();
     }
 
     private final Channel channel;
@@ -68,6 +71,11 @@ final class WriteShortcut extends ForwardingUnsafe {
         super(netty);
         this.target = target;
         this.channel = channel;
+    }
+
+    @Override
+    void beforeDeregister() {
+        target.beforeDeregister();
     }
 
     @Override

@@ -3,6 +3,7 @@ package dev.nettyrdma.connect;
 import static java.util.Objects.requireNonNull;
 
 import dev.nettyrdma.fabric.Endpoint;
+import dev.nettyrdma.loop.Counters;
 import dev.nettyrdma.loop.Engine;
 import dev.nettyrdma.loop.Participant;
 import dev.nettyrdma.msg.EndpointLink;
@@ -58,6 +59,7 @@ public final class Connection extends Participant implements LinkOwner, OneSided
 
     private boolean established;
     private boolean notifyOnTick;
+    private boolean endsCleanlyAtExit = true;
 
     /** Whether the stream has not been used since its last tick, so that {@link #nextStreamTickNanos} still holds. */
     private boolean idleSinceTick;
@@ -125,6 +127,9 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         localAddress = bound != null ? bound : localAddress;
         established = true;
         engine.counters().addConnections(provider().name(), 1);
+        if (engine.isExiting()) {
+            prepareForExit();
+        }
         engine.requestDispatch(this);
     }
 
@@ -156,11 +161,16 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         if (established) {
             engine.counters().addConnections(provider().name(), -1);
         }
-        if (oneSided != null) {
-            oneSided.onLinkClosed();
-        }
         engine.remove(this);
         engine.requestDispatch(this);
+    }
+
+    @Override
+    public void onEndpointClosed() {
+        if (oneSided != null) {
+            oneSided.onEndpointClosed();
+            engine.requestDispatch(this);
+        }
     }
 
     @Override
@@ -205,6 +215,32 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         endOneSided();
         stream.close(deadlineNanos);
         engine.requestEndTurn(this);
+    }
+
+    @Override
+    protected void prepareForExit() {
+        if (endsCleanlyAtExit) {
+            stream.announceExit();
+            engine.requestEndTurn(this);
+        }
+    }
+
+    @Override
+    protected boolean isReadyForExit() {
+        return stream.isReadyForExit();
+    }
+
+    /** Sets whether the peer is to see a clean end or a reset if the JVM exits with this connection open. */
+    public void setEndsCleanlyAtExit(boolean endsCleanly) {
+        endsCleanlyAtExit = endsCleanly;
+        if (engine.isExiting()) {
+            prepareForExit();
+        }
+    }
+
+    @Override
+    protected void fail(Throwable cause) {
+        stream.reset(new IOException("Connection closed after an unexpected exception: " + cause, cause));
     }
 
     @Override
@@ -296,12 +332,19 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         idleSinceTick = false;
         endOneSided();
         long deadline = System.nanoTime() + timeoutNanos;
-        if (abort) {
+        if (abort || !established) {
             stream.abort(deadline);
-        } else {
-            stream.close(deadline);
+            stream.endTurn();
+            return;
         }
-        stream.endTurn();
+        // The FINs of many connections would fill both ends' completion queues, and other traffic would wait behind
+        // them.
+        stream.inbox().discard();
+        engine.pacer().run(() -> {
+            idleSinceTick = false;
+            stream.close(deadline);
+            stream.endTurn();
+        });
     }
 
     /** Sets how long the peer may be silent before the connection is reset. 0 turns the check off. */
@@ -320,6 +363,10 @@ public final class Connection extends Participant implements LinkOwner, OneSided
     /** Tells whether the handshake is over, whether it succeeded or failed. */
     public boolean isHandshakeDone() {
         return established || stream.hasEnded();
+    }
+
+    public Counters counters() {
+        return engine.counters();
     }
 
     public FabricProvider provider() {

@@ -6,7 +6,6 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 
 /**
  * Lets a thread block until event loops have done some work for it, without a deadlock if that thread is itself a loop.
@@ -38,7 +37,7 @@ public final class BlockingLoopCalls {
     /** Blocks until the future is done, and meanwhile runs the work that was submitted for the calling thread. */
     public static void await(CompletableFuture<?> done) {
         for (runOwnTasks(); !done.isDone(); runOwnTasks()) {
-            LockSupport.parkNanos(PAUSE_NANOS);
+            Uninterrupted.park(PAUSE_NANOS);
         }
     }
 

@@ -123,8 +123,7 @@ public final class Engine {
             try {
                 participant.dispatch();
             } catch (RuntimeException | Error e) {
-                LOGGER.log(Level.ERROR, "Closing a connection after an unexpected exception", e);
-                participant.terminate();
+                fail(participant, e);
             }
         }
         endTurn();
@@ -133,8 +132,18 @@ public final class Engine {
     private void endTurn() {
         for (Participant participant = toEndTurn.poll(); participant != null; participant = toEndTurn.poll()) {
             participant.endTurnQueued = false;
-            participant.endTurn();
+            try {
+                participant.endTurn();
+            } catch (RuntimeException | Error e) {
+                fail(participant, e);
+            }
         }
+    }
+
+    /** Ends a participant whose callback has thrown, so that the others still get their turn. */
+    private static void fail(Participant participant, Throwable cause) {
+        LOGGER.log(Level.ERROR, "Closing a connection after an unexpected exception", cause);
+        participant.fail(cause);
     }
 
     private void endTurnAfterTasks() {
@@ -199,7 +208,12 @@ public final class Engine {
         long interval = SWEEP_NANOS;
         // A tick can remove any number of participants, so the index is checked against the size each time.
         for (int i = participants.size() - 1; i >= 0; i = Math.min(i, participants.size()) - 1) {
-            interval = Math.min(interval, participants.get(i).tick(nowNanos));
+            Participant participant = participants.get(i);
+            try {
+                interval = Math.min(interval, participant.tick(nowNanos));
+            } catch (RuntimeException | Error e) {
+                fail(participant, e);
+            }
         }
         nextSweepNanos = nowNanos + interval;
         if (nowNanos - lastTrimNanos >= SWEEP_NANOS) {
@@ -246,6 +260,7 @@ public final class Engine {
             lastTrimNanos = System.nanoTime();
             nextSweepNanos = lastTrimNanos + SWEEP_NANOS;
             host.setInUse(true);
+            ExitHook.add(this);
         }
     }
 
@@ -254,6 +269,7 @@ public final class Engine {
             allocatorPool.disown();
             allocatorPool = null;
             host.setInUse(false);
+            ExitHook.remove(this);
         }
     }
 
@@ -263,6 +279,27 @@ public final class Engine {
      */
     public void shutDown(long deadlineNanos) {
         List.copyOf(participants).forEach(participant -> participant.shutDown(deadlineNanos));
+    }
+
+    /** Tells whether the JVM has begun to exit. Any thread may call this. */
+    public boolean isExiting() {
+        return ExitHook.isExiting();
+    }
+
+    /** Tells the participants that the JVM is exiting, and returns a list of them that the caller may change. */
+    List<Participant> prepareForExit() {
+        List<Participant> told = new ArrayList<>(participants);
+        told.forEach(Participant::prepareForExit);
+        endTurn();
+        return told;
+    }
+
+    /** Reads the queues and has these participants send what is due. Like polling, this is safe inside a handler. */
+    void turnWithoutDispatch(List<Participant> senders) {
+        resources.forEach(LoopResource::drainQueues);
+        runAfterPolling();
+        senders.forEach(this::requestEndTurn);
+        endTurn();
     }
 
     /** Ends the participants that are left, and frees every resource. */

@@ -13,6 +13,7 @@ import io.netty.channel.epoll.EpollIoOps;
 import io.netty.channel.unix.FileDescriptor;
 import io.netty.util.concurrent.ThreadAwareExecutor;
 import java.io.IOException;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,8 +33,8 @@ public final class EpollDelegate {
      */
     private volatile boolean woken;
 
-    /** Whether an epoll channel has ever been registered. It is never cleared. */
-    private boolean hasChannels;
+    /** The number of registered epoll channels. Any thread may cancel a registration. */
+    private final AtomicInteger channels = new AtomicInteger();
 
     /**
      * The events on libfabric's descriptors in the current run. They are left out of the result, because the turn that
@@ -85,13 +86,14 @@ public final class EpollDelegate {
     }
 
     public IoRegistration registerChannel(IoHandle handle) throws Exception {
-        hasChannels = true;
-        return epoll.register(handle);
+        IoRegistration registration = epoll.register(handle);
+        channels.incrementAndGet();
+        return new ChannelRegistration(registration, channels::decrementAndGet);
     }
 
-    /** Tells whether an epoll channel has ever been registered with this loop. */
+    /** Tells whether an epoll channel is registered with this loop. */
     boolean hasChannels() {
-        return hasChannels;
+        return channels.get() > 0;
     }
 
     public boolean isCompatible(Class<? extends IoHandle> handleType) {

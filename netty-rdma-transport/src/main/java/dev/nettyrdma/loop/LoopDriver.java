@@ -2,7 +2,6 @@ package dev.nettyrdma.loop;
 
 import io.netty.channel.IoHandlerContext;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 
 /**
  * Decides when an event loop polls, spins and sleeps. Each {@link #run} gives the {@link Engine} a turn. If that finds
@@ -49,7 +48,7 @@ public final class LoopDriver {
             // Rethrowing would end the loop and all its channels. The pause keeps a lasting fault from flooding the
             // log.
             LOGGER.log(System.Logger.Level.WARNING, "Unexpected exception in the event loop", e);
-            LockSupport.parkNanos(TimeUnit.SECONDS.toNanos(1));
+            Uninterrupted.park(TimeUnit.SECONDS.toNanos(1));
             return 0;
         }
     }
@@ -164,7 +163,7 @@ public final class LoopDriver {
         engine.activateAll();
         beforeTurn.run();
         if (engine.turn(System.nanoTime()) == 0) {
-            LockSupport.parkNanos(SHUTDOWN_POLL_NANOS);
+            Uninterrupted.park(SHUTDOWN_POLL_NANOS);
         }
     }
 }

@@ -30,6 +30,19 @@ public abstract class Participant {
         terminate();
     }
 
-    /** Frees everything at once. The engine calls this when the loop ends, or if {@link #dispatch} has thrown. */
+    /** Starts whatever the peer needs before the JVM exits. The participant goes on working until then. */
+    protected void prepareForExit() {}
+
+    /** Tells whether the exit need no longer wait for this participant. */
+    protected boolean isReadyForExit() {
+        return true;
+    }
+
+    /** Frees everything at once, because one of these callbacks has thrown. */
+    protected void fail(Throwable cause) {
+        terminate();
+    }
+
+    /** Frees everything at once, because the loop is ending. */
     protected abstract void terminate();
 }

@@ -1,6 +1,7 @@
 package dev.nettyrdma.loop;
 
 import java.io.IOException;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * Shields calls on the JDK's channels from a loop thread's interrupt flag. Netty's epoll transport ignores that flag,
@@ -20,9 +21,20 @@ public final class Uninterrupted {
         try {
             return call.run();
         } finally {
-            if (interrupted) {
-                Thread.currentThread().interrupt();
-            }
+            restore(interrupted);
+        }
+    }
+
+    /** Pauses the thread. The flag would end each pause at once, and so make a waiting loop spin. */
+    static void park(long nanos) {
+        boolean interrupted = Thread.interrupted();
+        LockSupport.parkNanos(nanos);
+        restore(interrupted);
+    }
+
+    private static void restore(boolean interrupted) {
+        if (interrupted) {
+            Thread.currentThread().interrupt();
         }
     }
 }

@@ -119,7 +119,7 @@ final class CompletionQueues {
         }
         int entries = queues.isEmpty() ? FIRST_ENTRIES : Math.min(2 * queues.getLast().entries, MAX_ENTRIES);
         for (; entries > FIRST_ENTRIES; entries /= 2) {
-            if (pinned.tryCharge((long) entries * ENTRY_BYTES, Claim.GROWTH)) {
+            if (pinned.tryCharge(inWholePages((long) entries * ENTRY_BYTES), Claim.GROWTH)) {
                 try {
                     return open(entries);
                 } catch (FabricException e) {
@@ -166,15 +166,20 @@ final class CompletionQueues {
     }
 
     private void chargeEssential(long bytes) throws IOException {
-        if (onDevice && !pinned.tryCharge(bytes, Claim.ESSENTIAL)) {
+        if (onDevice && !pinned.tryCharge(inWholePages(bytes), Claim.ESSENTIAL)) {
             throw new SocketException("no pinned memory is left for another connection's queues: " + pinned.explain());
         }
     }
 
     private void refund(long bytes) {
         if (onDevice) {
-            pinned.refund(bytes);
+            pinned.refund(inWholePages(bytes));
         }
+    }
+
+    /** A driver gives each queue pages of its own. */
+    private static long inWholePages(long bytes) {
+        return RegisteredMemory.get().inWholePages(bytes);
     }
 
     void activate() {

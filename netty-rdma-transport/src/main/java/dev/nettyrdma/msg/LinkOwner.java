@@ -25,6 +25,12 @@ public interface LinkOwner {
     /** Reports that the handshake has failed or the connection has ended. The owner must close the link. */
     void onDisconnect(IOException cause);
 
-    /** Reports that the link has been closed. This is the last call. */
+    /** Reports that the link has been closed. Only {@link #onEndpointClosed} can follow. */
     void onLinkClosed();
+
+    /**
+     * Reports that a closed link's one-sided operations, and its peer's, have ended too. This comes just before
+     * {@link #onLinkClosed} or, if many links are closing, some turns after it.
+     */
+    default void onEndpointClosed() {}
 }

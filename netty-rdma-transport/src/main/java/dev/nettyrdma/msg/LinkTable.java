@@ -4,6 +4,7 @@ import dev.nettyrdma.fabric.CompletionQueue;
 import dev.nettyrdma.fabric.EventQueue;
 import dev.nettyrdma.fabric.FabricException;
 import io.netty.util.collection.LongObjectHashMap;
+import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -70,7 +71,7 @@ final class LinkTable implements CompletionQueue.Handler, EventQueue.Handler {
     @Override
     public boolean isWanted(long context) {
         MsgLink link = find(context);
-        return link != null && !link.isBroken();
+        return link != null && link.isWorking();
     }
 
     @Override
@@ -78,6 +79,15 @@ final class LinkTable implements CompletionQueue.Handler, EventQueue.Handler {
         MsgLink link = find(context);
         if (link != null) {
             link.onError(operation(context), error);
+        }
+    }
+
+    @Override
+    public void onHandlerFailed(long context, Throwable cause) {
+        CompletionQueue.Handler.super.onHandlerFailed(context, cause);
+        MsgLink link = find(context);
+        if (link != null) {
+            link.breakWith(new IOException("Connection closed after an unexpected exception: " + cause, cause));
         }
     }
 

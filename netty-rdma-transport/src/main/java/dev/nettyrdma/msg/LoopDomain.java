@@ -107,7 +107,7 @@ public final class LoopDomain implements LoopResource {
         registrations = new Registrations(domain, info.needsRegistration(), engine.counters());
         Geometry geometry = provider.geometry();
         int[] chunkSizes = {geometry.smallSlotSize(), geometry.largeSlotSize()};
-        pool = RegisteredMemory.get().newDevicePool(chunkSizes, engine.executor(), registrations);
+        pool = RegisteredMemory.get().newDevicePool(chunkSizes, engine.executor(), this::register);
         completions = new CompletionQueues(engine, domain, registrations.pins(), links, this::fail);
         eventPoller = new EventPoller(engine, events);
     }
@@ -206,7 +206,15 @@ public final class LoopDomain implements LoopResource {
     public long register(ByteBuf buffer) {
         // Only our own slabs are registered. Other memory could be freed and remapped under its registration.
         Slab slab = RegisteredMemory.get().slabOf(buffer);
-        return slab == null ? Pool.Registrar.REFUSED : registrations.register(slab, Claim.OPTIONAL);
+        return slab == null ? Pool.Registrar.REFUSED : register(slab, Claim.OPTIONAL);
+    }
+
+    /** Registers a slab, unless the claim can do without it and this turn has spent long enough on pinning. */
+    private long register(Slab slab, Claim claim) {
+        boolean postponed = claim != Claim.ESSENTIAL
+                && registrations.wouldPin(slab)
+                && !engine.pacer().tryPin(slab.length());
+        return postponed ? Pool.Registrar.REFUSED : registrations.register(slab, claim);
     }
 
     /** Takes a small buffer for the caller's exclusive use, so that it can make progress however short memory is. */
@@ -280,13 +288,12 @@ public final class LoopDomain implements LoopResource {
     @Override
     public boolean trim() {
         idleTrims = links.isEmpty() && references.get() == 1 ? idleTrims + 1 : 0;
-        if (idleTrims >= IDLE_TRIMS_BEFORE_CLOSE) {
+        List.copyOf(dependents).forEach(Dependent::trim);
+        pool.trim();
+        if (registrations.trim() && idleTrims >= IDLE_TRIMS_BEFORE_CLOSE) {
             dispose();
             return true;
         }
-        List.copyOf(dependents).forEach(Dependent::trim);
-        pool.trim();
-        registrations.trim();
         completions.trim();
         return false;
     }

@@ -19,6 +19,8 @@ import io.netty.buffer.ByteBufAllocator;
 import io.netty.util.ReferenceCountUtil;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.util.Arrays;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -55,6 +57,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
 
     private boolean connected;
     private boolean closed;
+    private boolean endpointClosed;
 
     /** Why the link broke, or null while it works. */
     private @Nullable IOException breakCause;
@@ -173,6 +176,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
     @Override
     public boolean canSendInPlace(ByteBuf buffer) {
         return buffer.readableBytes() >= domain.provider.inPlaceThreshold()
+                && domain.domain().canGather()
                 && (memory.slabOf(buffer) != null || (!domain.pinsMemory() && hasStableAddress(buffer)));
     }
 
@@ -252,6 +256,9 @@ public final class MsgLink implements EndpointLink, RmaLink {
 
     /** Handles a successful completion. {@code operation} is the low bits of its context. */
     void onCompletion(int operation, int length) {
+        if (closed) {
+            return;
+        }
         if ((operation & SEND) != 0) {
             sends.markFinished(operation - SEND);
             while (!closed && sends.isOldestFinished()) {
@@ -284,7 +291,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
     }
 
     void onConnected(byte[] data) {
-        if (!connected) {
+        if (!connected && !closed) {
             connected = true;
             owner.onConnected(data);
             deliverFrames();
@@ -293,6 +300,11 @@ public final class MsgLink implements EndpointLink, RmaLink {
 
     public boolean isBroken() {
         return breakCause != null;
+    }
+
+    /** Tells whether the link is neither broken nor closed, so that an error would be news. */
+    boolean isWorking() {
+        return breakCause == null && !closed;
     }
 
     void onShutdown() {
@@ -318,7 +330,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
 
     /** Marks the link as broken, unless it is already. The owner is told later, so this is safe to call at any time. */
     public void breakWith(IOException cause) {
-        if (breakCause == null) {
+        if (isWorking()) {
             breakCause = cause;
             domain.onBroken(this);
         }
@@ -332,12 +344,27 @@ public final class MsgLink implements EndpointLink, RmaLink {
     }
 
     /**
-     * Closes the endpoint and frees every buffer. There is no need to wait for completions, because the device touches
-     * no buffer once the endpoint is closed.
+     * Stops using the endpoint. Closing that is slow, so it is paced, unless a send is reading a buffer that the
+     * application is about to get back.
      */
     @Override
     public void close() {
         closed = true;
+        if (Arrays.stream(tails).anyMatch(Objects::nonNull)) {
+            closeEndpoint();
+        } else {
+            domain.engine().pacer().run(this::closeEndpoint);
+        }
+        owner.onLinkClosed();
+    }
+
+    /** There is no need to wait for completions, because the device touches no buffer once the endpoint is closed. */
+    @Override
+    public void closeEndpoint() {
+        if (endpointClosed) {
+            return;
+        }
+        endpointClosed = true;
         domain.links.remove(key, endpoint.id());
         endpoint.close();
         completions.release();
@@ -349,7 +376,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
         }
         spare.releaseAny(unsentFrame);
         spare.close();
-        owner.onLinkClosed();
+        owner.onEndpointClosed();
     }
 
     private void releaseTail(int place) {

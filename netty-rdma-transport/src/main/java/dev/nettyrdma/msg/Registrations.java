@@ -21,6 +21,9 @@ import org.jspecify.annotations.Nullable;
  * needs no registration it does nothing. Only the domain's loop uses it.
  */
 public final class Registrations implements Pool.Registrar {
+    /** Unpinning a slab takes about a millisecond, during which the loop serves nobody. */
+    private static final int MAX_RELEASES_PER_TRIM = 128;
+
     private final Domain domain;
     private final boolean needed;
     private final Counters counters;
@@ -46,6 +49,11 @@ public final class Registrations implements Pool.Registrar {
         }
         Registration registration = bySlab.get(slab);
         return registration != null ? registration.descriptor() : registerAnew(slab, claim);
+    }
+
+    /** Tells whether {@link #register} would have to pin this slab. */
+    boolean wouldPin(Slab slab) {
+        return needed && !bySlab.containsKey(slab);
     }
 
     private long registerAnew(Slab slab, Claim claim) {
@@ -92,11 +100,21 @@ public final class Registrations implements Pool.Registrar {
     /**
      * Deregisters the slabs that their pools have retired, and allows failed registrations to be tried again. No send
      * can be reading a retired slab, because the send would hold one of its buffers.
+     *
+     * @return false if there were too many for one call, and the rest are left for the next
      */
-    void trim() {
+    boolean trim() {
         lastFailure = null;
         refusalCounted = false;
-        bySlab.entrySet().removeIf(entry -> entry.getKey().isRetired() && release(entry));
+        int released = 0;
+        for (var entries = bySlab.entrySet().iterator(); entries.hasNext() && released < MAX_RELEASES_PER_TRIM; ) {
+            Map.Entry<Slab, Registration> entry = entries.next();
+            if (entry.getKey().isRetired() && release(entry)) {
+                entries.remove();
+                released++;
+            }
+        }
+        return released < MAX_RELEASES_PER_TRIM;
     }
 
     public void close() {

@@ -10,4 +10,10 @@ public interface RmaLink {
      * queue, as a frame does, and its end is reported through {@link LinkOwner#onOneSidedCompleted}.
      */
     void postOneSided(boolean writes);
+
+    /**
+     * Closes the endpoint of a closed link now, if that is still waiting for its turn, and frees every buffer. The peer
+     * can then reach none of this end's memory.
+     */
+    void closeEndpoint();
 }

@@ -89,7 +89,8 @@ final class Exposure extends Participant implements LoopDomain.Dependent {
         if (!region.add(domain, this)) {
             throw revoked();
         }
-        if (pins() && !pinnedBudget.tryCharge(region.length, Claim.GROWTH)) {
+        if (pins() && !pinnedBudget.tryCharge(pinnedBytes(), Claim.GROWTH)) {
+            ended = true; // A revocation may have seen this exposure already, and must find nothing to refund.
             region.remove(domain);
             throw new SocketException("cannot pin a region of " + ByteSize.format(region.length)
                     + " and leave room for connections: " + pinnedBudget.explain());
@@ -104,6 +105,10 @@ final class Exposure extends Participant implements LoopDomain.Dependent {
 
     private boolean pins() {
         return domain.pinsMemory();
+    }
+
+    private long pinnedBytes() {
+        return RegisteredMemory.get().inWholePages(region.address, region.length);
     }
 
     private Registration register() {
@@ -274,7 +279,7 @@ final class Exposure extends Participant implements LoopDomain.Dependent {
             finishRegistering();
             closeRegistration();
             if (pins()) {
-                pinnedBudget.refund(region.length);
+                pinnedBudget.refund(pinnedBytes());
             }
             domain.remove(this);
             engine.remove(this);

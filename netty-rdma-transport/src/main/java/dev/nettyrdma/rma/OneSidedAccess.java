@@ -130,9 +130,15 @@ public final class OneSidedAccess implements NoteHandler {
             unsentNotes.remove();
             moved = true;
         }
-        if (transfers != null && transfers.post()) {
-            host.notifyLater();
-            moved = true;
+        try {
+            if (transfers != null && transfers.post()) {
+                host.notifyLater();
+                moved = true;
+            }
+        } catch (RuntimeException e) {
+            // Part of a write may have left, and the peer would take later bytes as proof of all of it.
+            stream.reset(Transfer.bufferMisused(e));
+            return false;
         }
         updateFence();
         host.onStreamChanged();
@@ -201,19 +207,21 @@ public final class OneSidedAccess implements NoteHandler {
      */
     public void dispatch() {
         sendPending();
-        if (transfers != null) {
-            transfers.completeFinished();
+        if (transfers != null && transfers.completeFinished()) {
+            host.notifyLater();
         }
     }
 
+    /** Ends the connection, and returns once the peer can reach no exposed memory. */
     void reset(String reason) {
         stream.reset(new SocketException("Connection reset: " + reason));
+        link.closeEndpoint();
     }
 
     /**
      * Drops the grants and marks the unfinished transfers as failed. The next {@link #dispatch} fails their promises.
      */
-    public void onLinkClosed() {
+    public void onEndpointClosed() {
         grants.close();
         if (transfers != null) {
             transfers.close(Diagnosis.ofInterruptedTransfer(stream.failure()));

@@ -87,7 +87,7 @@ final class Transfers {
         return moved;
     }
 
-    /** Posts what it can of a transfer. Returns true once all its pieces and its notice are out. */
+    /** Posts what it can of a transfer. Returns true once all its pieces and its notice are out, or it has failed. */
     private boolean post(Transfer transfer) {
         SendInterleaver interleaver = stream.interleaver();
         // A write with a notice does not begin until the peer's window has room for that notice. A revocation waits for
@@ -95,6 +95,9 @@ final class Transfers {
         if (stream.takenBytes() < transfer.streamOffset
                 || (transfer.notice != null && !interleaver.hasRoomForNotice())) {
             return false;
+        }
+        if (!transfer.begin() || transfer.failure != null) {
+            return transfer.failure != null;
         }
         while (transfer.postedBytes < transfer.length) {
             if (pieces.size() == MAX_PIECES || !postPiece(transfer, interleaver)) {
@@ -120,14 +123,15 @@ final class Transfers {
         if (bounce != null) {
             length = Math.min(length, bounce.capacity());
             descriptor = bounce.descriptor();
-            if (transfer.writes) {
-                bounce.setBytes(0, buffer, transfer.index + start, length);
-            }
         }
-        long address = bounce != null ? bounce.memoryAddress() : buffer.memoryAddress() + transfer.index + start;
+        // The piece is listed first, so that a close frees its bounce buffer even if the application's buffer throws.
         transfer.postedBytes += length;
         transfer.piecesInFlight++;
         pieces.add(new Piece(transfer, start, length, bounce));
+        if (bounce != null && transfer.writes) {
+            bounce.setBytes(0, buffer, transfer.index + start, length);
+        }
+        long address = bounce != null ? bounce.memoryAddress() : buffer.memoryAddress() + transfer.index + start;
         domain.remoteAccess()
                 .setRanges(
                         address,
@@ -149,7 +153,11 @@ final class Transfers {
         Piece piece = pieces.remove();
         Transfer transfer = piece.transfer;
         if (piece.bounce != null && !transfer.writes) {
-            transfer.buffer.setBytes(transfer.index + piece.start, piece.bounce, 0, piece.length);
+            try {
+                transfer.buffer.setBytes(transfer.index + piece.start, piece.bounce, 0, piece.length);
+            } catch (RuntimeException e) {
+                transfer.failure = Transfer.bufferMisused(e);
+            }
         }
         spare.releaseAny(piece.bounce);
         transfer.piecesInFlight--;
@@ -200,10 +208,16 @@ final class Transfers {
         spare.close();
     }
 
-    /** Completes the promises of the finished transfers in order, which may run application code. */
-    void completeFinished() {
+    /**
+     * Completes the promises of the finished transfers in order, which may run application code. Returns true if a
+     * waiting read may have been held up by one of them.
+     */
+    boolean completeFinished() {
+        boolean completed = false;
         for (Transfer oldest = completing.peek(); oldest != null && oldest.isFinished(); oldest = completing.peek()) {
             completing.remove().complete();
+            completed = true;
         }
+        return completed && !waiting.isEmpty();
     }
 }

@@ -10,8 +10,6 @@ import org.jspecify.annotations.Nullable;
  * fit the peer's window, and wait only for slot credits.
  */
 final class Backlog implements Source {
-    /** Caps the copy, because the peer chooses its window and must not be able to choose how much we allocate. */
-    private static final int MAX_BYTES = 4 << 20;
 
     private static final int COPY_STEP_BYTES = 64 << 10;
 
@@ -19,7 +17,7 @@ final class Backlog implements Source {
 
     /** Copies from the source until the byte credit or the cap is reached, or the source yields nothing more. */
     void fill(Source source, long byteCredit) throws IOException {
-        long maxBytes = Math.min(byteCredit, MAX_BYTES);
+        long maxBytes = Math.min(byteCredit, Stream.MAX_LAST_BYTES);
         for (int before = -1; size() < maxBytes && size() > before && source.hasData(); ) {
             before = size();
             int length = (int) Math.min(Math.min(COPY_STEP_BYTES, source.sizeHint()), maxBytes - before);

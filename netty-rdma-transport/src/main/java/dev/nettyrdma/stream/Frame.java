@@ -31,12 +31,21 @@ final class Frame {
     /** Marks the payload as a {@link Note}, which is not part of the byte stream. */
     static final int NOTE = 1 << 5;
 
+    /** Says that the sender's process is exiting, so that a disconnect is a clean end. See {@link ExitNotice}. */
+    static final int EXITING = 1 << 6;
+
+    /** The bits of the flags that hold a number: how many frames the sender has received. See {@link Receipts}. */
+    static final int RECEIPT = 0xFC00;
+
+    /** The flags that only a peer with {@link Hello#RECEIPTS} sends or accepts. */
+    static final int RECEIPT_FLAGS = EXITING | RECEIPT;
+
     /**
-     * The flags that this version accepts. Any other is a protocol error, so a released peer disconnects if it gets a
+     * The flags that every version accepts. Any other is a protocol error, so a released peer disconnects if it gets a
      * newer one. To add a flag:
      *
      * <ol>
-     *   <li>Give it a free bit of the 16-bit field, and add it here.
+     *   <li>Give it a free bit of the 16-bit field. {@link #EXITING} is an example of the steps that follow.
      *   <li>Add a feature bit to {@link Hello}. Announce it in {@link Stream#open} on every link, unlike
      *       {@link Hello#ONE_SIDED}, which only some announce. Older peers ignore unknown feature bits.
      *   <li>Keep the peer's bit in {@link Stream#onConnected}, and send the flag only if it is set. {@link #PROBE} shows
@@ -45,7 +54,7 @@ final class Frame {
      *       to {@code Sender.finishFrame} instead, as {@link #NOTE} does.
      *   <li>If code outside a turn's dispatch sets it, have that call {@code Connection.onStreamChanged}, or the frame
      *       waits for other traffic.
-     *   <li>Validate it and act on it in {@code Stream.readHeader}.
+     *   <li>Accept it from a peer with the feature, and act on it, in {@code Stream.readHeader}.
      *   <li>Add the flag, the feature and any new protocol error to {@code docs/protocol.md}.
      *   <li>Test its misuse in {@code BadPeerTest}, and give {@code StreamFuzzer}'s hello the feature. In
      *       {@code ReleasedWireTest}, do whatever would send the flag, to show that released peers are spared it.

@@ -18,6 +18,9 @@ public record Hello(
     /** The feature bit that says that frames travel on another endpoint, which the bytes after the hello describe. */
     public static final int HAS_OFFER = 1 << 1;
 
+    /** The feature bit that says that the sender confirms the frames that it receives, and may announce its exit. */
+    public static final int RECEIPTS = 1 << 2;
+
     public static final int SIZE = 24;
 
     static final int MAGIC = 0x4E52444D; // "NRDM"

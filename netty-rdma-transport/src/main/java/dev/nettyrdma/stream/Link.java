@@ -63,8 +63,8 @@ public interface Link {
     void send(ByteBuf frame, ByteBuf tail, int index, int length, long descriptor);
 
     /**
-     * Disconnects at once and frees the link's buffers, including one from {@link #newFrame} that was not sent. The
-     * link makes no further calls to the stream.
+     * Disconnects without waiting for sends, and frees the link's buffers, including one from {@link #newFrame} that
+     * was not sent. The link makes no further calls to the stream, and no longer reads a tail.
      */
     void close();
 }

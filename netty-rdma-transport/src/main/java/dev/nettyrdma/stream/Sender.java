@@ -16,8 +16,12 @@ final class Sender implements SendInterleaver {
         /** Tells whether the next frame grants the peer new slots. Only such a frame may use our last slot credit. */
         boolean returnsCredits();
 
-        /** Writes the credits for the peer into a header, and returns the flags to send with them. */
-        int announce(ByteBuf frame);
+        /**
+         * Writes the credits for the peer into a header, and returns the flags to send with them.
+         *
+         * @param endOffset the stream offset at which the frame's payload ends
+         */
+        int announce(ByteBuf frame, long endOffset);
     }
 
     private final Link link;
@@ -258,7 +262,8 @@ final class Sender implements SendInterleaver {
     /** Completes a frame's header and accounts for its send. The tail is the payload that is sent in place. */
     private void finishFrame(ByteBuf frame, int flags, int tailLength, long tailOffset) {
         int length = frame.writerIndex() - Frame.HEADER_SIZE + tailLength;
-        frame.setShort(Frame.FLAGS, flags | headerWriter.announce(frame) | (limitedBySlots ? Frame.SHORT : 0));
+        int controlFlags = headerWriter.announce(frame, credits.bytesUsed() + tailLength);
+        frame.setShort(Frame.FLAGS, flags | controlFlags | (limitedBySlots ? Frame.SHORT : 0));
         frame.setInt(Frame.LENGTH, length);
         open = null;
         limitedBySlots = false;

@@ -15,6 +15,11 @@ public interface Source {
     /** Returns the total number of waiting bytes if that is cheap to find, and otherwise {@link Integer#MAX_VALUE}. */
     int sizeHint();
 
+    /** Returns how many of the writer's messages have been consumed whole. It may be called at any time, and wraps. */
+    default int takenMessages() {
+        return 0;
+    }
+
     /** Returns the buffer that the current piece is in, or null if it can only be copied. */
     @Nullable
     ByteBuf buffer();

@@ -18,6 +18,10 @@ public final class Stream {
     /** The fewest small buffers that a stream can work with: the minimum of slots, and one to send from. */
     public static final int MIN_BUFFERS = Frame.MIN_SLOTS + 1;
 
+    /** The most that {@link #writeLast} copies. The peer chooses its window, and must not choose what we allocate. */
+    public static final int MAX_LAST_BYTES = 4 << 20;
+
+    private static final int REPEATED_FLAGS = Frame.FIN | Frame.FIN_ACK | Frame.EXITING;
     private static final long SHRINK_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private enum State {
@@ -25,6 +29,8 @@ public final class Stream {
         OPEN,
         /** An orderly close: waits for the peer to acknowledge our FIN. */
         CLOSING,
+        /** The end of an orderly close: waits for the unfinished sends, which carry the last receipt. */
+        FINISHING,
         /** A close without FIN: waits only for the unfinished sends. */
         ABORTING,
         /** The link is closed. The inbox may still hold bytes. */
@@ -40,16 +46,17 @@ public final class Stream {
     private final Credits credits = new Credits();
     private final Sender sender;
     private final Liveness liveness = new Liveness();
+    private final Receipts receipts = new Receipts();
 
     private State state = State.CONNECTING;
 
     /** The flags that the next frame must carry. While there are any, a frame is sent even if it is empty. */
     private int unsentFlags;
 
-    /** FIN and FIN_ACK, once they have been sent. Every later frame repeats them. */
+    /** FIN, FIN_ACK and EXITING, once they have been sent. Every later frame repeats them. */
     private int sentFlags;
 
-    /** FIN and FIN_ACK, once they have arrived. */
+    /** FIN and FIN_ACK, once they have arrived, and EXITING if the latest frame had it. */
     private int peerFlags;
 
     private boolean writable = true;
@@ -61,6 +68,7 @@ public final class Stream {
     private long lastShrinkNanos;
     private @Nullable IOException failure;
     private @Nullable NoteHandler noteHandler;
+    private @Nullable ExitNotice exit;
 
     public Stream(Link link, Sink sink, Geometry geometry, int window, StreamCounters counters) {
         this.link = link;
@@ -96,12 +104,13 @@ public final class Stream {
                         geometry.largeSlotSize(),
                         count,
                         inbox.window(),
-                        noteHandler == null ? 0 : Hello.ONE_SIDED);
+                        Hello.RECEIPTS | (noteHandler == null ? 0 : Hello.ONE_SIDED));
     }
 
     /** Opens the stream with the credits in the peer's hello. The link must deliver no frame before this. */
     public void onConnected(Hello peer, long nowNanos) {
         credits.open(peer);
+        receipts.open(peer);
         lastShrinkNanos = nowNanos;
         state = State.OPEN;
     }
@@ -118,7 +127,7 @@ public final class Stream {
             frame.release();
             end(CloseReason.PROTOCOL_ERROR, e);
             return;
-        } catch (RuntimeException | OutOfMemoryError e) {
+        } catch (RuntimeException | Error e) {
             frame.release();
             end(CloseReason.ABORTED, new IOException("cannot allocate a buffer for received bytes", e));
             return;
@@ -138,7 +147,7 @@ public final class Stream {
                     + (length < 0 ? "shorter than a header" : "not as long as its header says"));
         }
         int flags = frame.getUnsignedShort(Frame.FLAGS);
-        if ((flags & ~Frame.KNOWN_FLAGS) != 0) {
+        if ((flags & ~(Frame.KNOWN_FLAGS | (receipts.areExchanged() ? Frame.RECEIPT_FLAGS : 0))) != 0) {
             throw new ProtocolException("the peer sent unknown flags 0x" + Integer.toHexString(flags));
         }
         Note note = (flags & Frame.NOTE) == 0 ? null : Note.read(frame, length);
@@ -150,11 +159,14 @@ public final class Stream {
         }
         slots.use(frame.writerIndex(), (flags & Frame.SHORT) != 0, inbox.window());
         credits.update(frame, flags);
+        receipts.onFrame(flags, length, credits.slots());
         if ((flags & Frame.FIN) != 0 && !hasPeerFinished()) {
             unsentFlags |= Frame.FIN_ACK;
         }
-        peerFlags |= flags & (Frame.FIN | Frame.FIN_ACK);
-        probeAnswerOwed |= (flags & Frame.PROBE) != 0;
+        // An exiting peer waits for the receipt of its notice, and of each write after that.
+        boolean wantsReceipt = (flags & Frame.EXITING) != 0 && (length > 0 || (peerFlags & Frame.EXITING) == 0);
+        probeAnswerOwed |= wantsReceipt || (flags & Frame.PROBE) != 0;
+        peerFlags = (peerFlags & ~Frame.EXITING) | (flags & REPEATED_FLAGS);
         return note == null ? length : readNote(note);
     }
 
@@ -196,15 +208,18 @@ public final class Stream {
     }
 
     /**
-     * Ends the stream because the link has disconnected. After the peer's FIN, or its acknowledgement of our close,
-     * that is the normal end of a connection. Otherwise it is a reset.
+     * Ends the stream because the link has disconnected. After the peer's FIN, its notice of an exit, or its
+     * acknowledgement of our close, that is the normal end of a connection. Otherwise it is a reset.
      */
     public void onDisconnect(IOException cause) {
         if (cause instanceof ProtocolException) {
             end(CloseReason.PROTOCOL_ERROR, cause);
         } else if (state == State.ABORTING) {
             end(CloseReason.ABORTED, null);
-        } else if (hasPeerFinished() || (state == State.CLOSING && isFinAcknowledged())) {
+        } else if (state != State.ENDED && (peerFlags & Frame.EXITING) != 0) {
+            peerFlags |= Frame.FIN;
+            end(CloseReason.CLEAN, null);
+        } else if (hasPeerFinished() || (state != State.OPEN && isFinAcknowledged())) {
             end(CloseReason.CLEAN, null);
         } else {
             end(CloseReason.RESET, cause);
@@ -227,7 +242,7 @@ public final class Stream {
      * Returns false, and takes nothing, if the buffer must go through {@link #write}. The caller keeps the buffer.
      */
     public boolean merge(ByteBuf buffer) {
-        return state == State.OPEN && writable && sender.merge(buffer);
+        return state == State.OPEN && writable && exit == null && sender.merge(buffer);
     }
 
     /**
@@ -251,20 +266,50 @@ public final class Stream {
         if (state == State.CONNECTING || state == State.ENDED) {
             return;
         }
-        if (state != State.ABORTING) {
+        boolean maySend = state == State.OPEN || state == State.CLOSING;
+        if (maySend) {
             sender.sendBacklog();
             unsentFlags |= finWanted && !sender.hasBacklog() ? Frame.FIN & ~sentFlags : 0;
         }
         sender.sendOpenFrame();
-        while (state != State.ABORTING && owesFrame() && sender.sendControl()) {
+        while (maySend && owesFrame() && sender.sendControl()) {
             // The loop's condition does the sending.
         }
         sender.startTurn();
         if (state == State.CLOSING && isFinAcknowledged()) {
-            end(CloseReason.CLEAN, null);
-        } else if (state == State.ABORTING && sender.isIdle()) {
-            end(CloseReason.ABORTED, null);
+            state = State.FINISHING;
+            if (receipts.isOwed()) {
+                sender.sendControl(); // Without it the peer could not tell that its last bytes have arrived.
+            }
         }
+        if ((state == State.FINISHING || state == State.ABORTING) && sender.isIdle()) {
+            finishClose();
+        }
+    }
+
+    /** Ends a close, because it is complete or its time is up. */
+    private void finishClose() {
+        switch (state) {
+            case CLOSING ->
+                end(CloseReason.TIMED_OUT, new SocketException("the peer did not acknowledge the close in time"));
+            case FINISHING -> end(CloseReason.CLEAN, null);
+            default -> end(CloseReason.ABORTED, null);
+        }
+    }
+
+    /** Tells the peer that this process is exiting, if the peer can understand that. See {@link ExitNotice}. */
+    public void announceExit() {
+        if (state == State.OPEN && exit == null && receipts.areExchanged()) {
+            exit = new ExitNotice(receipts.nextFrame(), takenBytes(), takenBytes() + credits.bytes());
+            unsentFlags |= Frame.EXITING;
+        }
+    }
+
+    /** Tells whether waiting any longer after {@link #announceExit} would do nothing for the peer. */
+    public boolean isReadyForExit() {
+        return state == State.OPEN
+                ? exit == null || exit.isDelivered(receipts, takenBytes())
+                : state == State.CONNECTING || state == State.ENDED;
     }
 
     /** Tells whether a frame must be sent even if there is no payload for it. */
@@ -296,7 +341,11 @@ public final class Stream {
      * finished, or at the deadline.
      */
     public void abort(long deadlineNanos) {
-        unsentFlags &= ~Frame.FIN;
+        unsentFlags &= ~(Frame.FIN | Frame.EXITING);
+        if (state == State.OPEN && (sentFlags & Frame.EXITING) != 0) {
+            sentFlags &= ~Frame.EXITING;
+            sender.sendControl(); // Takes the notice back, or the peer would see a clean end.
+        }
         beginClose(State.ABORTING, deadlineNanos);
     }
 
@@ -328,9 +377,7 @@ public final class Stream {
         if (state == State.OPEN) {
             checkLiveness(nowNanos);
         } else if (state != State.CONNECTING && nowNanos - closeDeadlineNanos >= 0) {
-            end(
-                    state == State.CLOSING ? CloseReason.TIMED_OUT : CloseReason.ABORTED,
-                    state == State.CLOSING ? new SocketException("the peer did not acknowledge the close") : null);
+            finishClose();
         }
         if (state == State.OPEN && nowNanos - lastShrinkNanos >= SHRINK_INTERVAL_NANOS) {
             lastShrinkNanos = nowNanos;
@@ -388,9 +435,21 @@ public final class Stream {
         return credits.bytes();
     }
 
-    /** Returns how many written bytes no longer need their buffers: copied, or sent in place and finished. */
+    /**
+     * Returns how many written bytes no longer need their buffers: copied, or sent in place and finished. Once the exit
+     * is announced, the peer must have confirmed them too.
+     */
     public long releasedBytes() {
-        return sender.releasedBytes();
+        return exit == null ? sender.releasedBytes() : Math.min(sender.releasedBytes(), exit.safeBytes(receipts));
+    }
+
+    /**
+     * Returns how many of the bytes taken are known to have reached the peer's process. A peer that sends no receipts
+     * is taken to have them all if the stream has ended in good order.
+     */
+    public long confirmedBytes() {
+        boolean all = isFinAcknowledged() || (!receipts.areExchanged() && hasEnded() && failure == null);
+        return all ? takenBytes() : receipts.bytesConfirmed();
     }
 
     /** Returns how many bytes have been taken from the writer. */
@@ -439,10 +498,10 @@ public final class Stream {
         }
 
         @Override
-        public int announce(ByteBuf frame) {
+        public int announce(ByteBuf frame, long endOffset) {
             inbox.announce(frame);
-            int flags = slots.announce(frame) | unsentFlags | sentFlags;
-            sentFlags |= unsentFlags & (Frame.FIN | Frame.FIN_ACK);
+            int flags = slots.announce(frame) | receipts.announce(endOffset) | unsentFlags | sentFlags;
+            sentFlags |= unsentFlags & REPEATED_FLAGS;
             unsentFlags = 0;
             probeAnswerOwed = false;
             return flags;
