@@ -306,6 +306,19 @@ class ReregistrationTest {
     }
 
     @Test
+    void aChannelThatWasClosedBetweenLoopsIgnoresARead() throws Exception {
+        Channel client = rig.pair(atClient, atServer).client();
+        Await.success(client.deregister());
+        Await.success(client.close());
+        Await.failure(other.register(client));
+
+        Rig.onLoop(client, client::read);
+
+        Await.nextTurn(client.eventLoop());
+        assertThat(atClient.errors).isEmpty();
+    }
+
+    @Test
     void aHalfCloseFinishesAcrossAMove() throws Exception {
         rig.server.childOption(ChannelOption.ALLOW_HALF_CLOSURE, true);
         RdmaChannel client = rig.pair(atClient, atServer).client();

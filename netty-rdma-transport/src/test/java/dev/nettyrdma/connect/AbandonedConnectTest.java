@@ -24,7 +24,7 @@ class AbandonedConnectTest {
     private final Rig rig = new Rig(1, RdmaConfig.builder().providers("shm,tcp").build());
 
     @ParameterizedTest
-    @ValueSource(booleans = false)
+    @ValueSource(booleans = {true, false})
     void aClientThatFallsBackCausesNoResetAtTheServer(boolean accepting) throws Exception {
         List<Recorder> children = new CopyOnWriteArrayList<>();
         rig.server.option(ChannelOption.AUTO_READ, accepting);

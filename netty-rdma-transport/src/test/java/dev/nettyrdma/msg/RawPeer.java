@@ -35,6 +35,9 @@ public final class RawPeer implements AutoCloseable, EventQueue.Handler, Complet
     private final long descriptor;
     private int sends;
 
+    /** Runs for each successful completion. */
+    public volatile Runnable onCompletion = () -> {};
+
     public volatile byte[] answer;
     public volatile boolean connected;
     public volatile boolean disconnected;
@@ -127,7 +130,9 @@ public final class RawPeer implements AutoCloseable, EventQueue.Handler, Complet
     }
 
     @Override
-    public void onCompletion(long context, long length) {}
+    public void onCompletion(long context, long length) {
+        onCompletion.run();
+    }
 
     @Override
     public void close() {

@@ -15,6 +15,7 @@ import dev.nettyrdma.testing.Recorder;
 import dev.nettyrdma.testing.Rig;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
 import java.lang.foreign.Arena;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -34,6 +35,7 @@ final class RdmRig implements AutoCloseable {
 
     private final RdmProvider provider;
     private final Rig rig;
+    private volatile Channel lastChild;
     private final List<Client> clients = new ArrayList<>();
 
     /** A client with a reliable-datagram endpoint of its own, and one connection to the server. */
@@ -76,13 +78,15 @@ final class RdmRig implements AutoCloseable {
         server = rig.listen(Rig.each(channel -> {
             Recorder recorder = new Recorder();
             channel.pipeline().addLast(recorder);
+            lastChild = channel;
             children.add(recorder);
         }));
     }
 
     /** Sets up a control connection, and closes it without sending the opening message. */
     void connectHalfWay() throws Exception {
-        new Client(false).child.awaitFailure();
+        new Client(false);
+        Await.until("its channel has closed", () -> !lastChild.isOpen());
     }
 
     Client connect() throws Exception {

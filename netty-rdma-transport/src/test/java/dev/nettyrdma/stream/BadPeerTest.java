@@ -13,7 +13,13 @@ import org.junit.jupiter.api.Test;
 class BadPeerTest {
     private static final int WINDOW = 10_000;
 
-    private final SimulatedEnd end = new Simulation(Geometry.DEFAULT, WINDOW).server;
+    private SimulatedEnd end = connectedEnd(false);
+
+    private static SimulatedEnd connectedEnd(boolean withReceipts) {
+        SimulatedEnd peer = new SimulatedEnd(Geometry.DEFAULT, WINDOW);
+        peer.withoutReceipts = !withReceipts;
+        return new Simulation(peer, new SimulatedEnd(Geometry.DEFAULT, WINDOW)).server;
+    }
 
     static byte[] frame(int flags, int slotLimit, int byteLimit, int length) {
         return ByteBuffer.allocate(16 + length)
@@ -39,6 +45,31 @@ class BadPeerTest {
         assertThat(end.stream.hasPeerFinished()).isTrue();
         assertThat(ByteBufUtil.hexDump(end.link.intercept()))
                 .isEqualTo("0002" + "0009" + "00000000" + "00002713" + "00000002" + "0001");
+    }
+
+    @Test
+    void receiptsAndTheExitNoticeOnTheWire() {
+        end = connectedEnd(true);
+        end.write(2, false);
+        end.stream.endTurn();
+        end.link.intercept();
+        end.link.inject(ByteBufUtil.decodeHexDump("0440" + "0009" + "00000000" + "00002710" + "00000000"));
+        end.stream.endTurn();
+
+        assertThat(end.stream.confirmedBytes()).isEqualTo(2);
+        assertThat(ByteBufUtil.hexDump(end.link.intercept()))
+                .isEqualTo("0400" + "0009" + "00000000" + "00002710" + "00000000");
+    }
+
+    @Test
+    void aReceiptForFramesThatWereNotSent() {
+        end = connectedEnd(true);
+        assertRefused("confirmed frames that were not sent", frame(0x0400, 8, WINDOW, 0));
+    }
+
+    @Test
+    void anExitNoticeFromAPeerThatDidNotOfferIt() {
+        assertRefused("unknown flags 0x40", frame(Frame.EXITING, 8, WINDOW, 0));
     }
 
     @Test

@@ -25,6 +25,9 @@ final class SimulatedEnd implements Source, Sink {
     boolean closed;
     boolean aborted;
 
+    /** Whether this end is of a release that has no receipts. */
+    boolean withoutReceipts;
+
     private final int window;
     private final List<Message> messages = new ArrayList<>();
 
@@ -43,11 +46,16 @@ final class SimulatedEnd implements Source, Sink {
         try {
             Hello request = Hello.decode(client.stream.open().encode());
             Hello answer = Hello.decode(server.stream.open().answering(request).encode());
-            server.stream.onConnected(request, 0);
-            client.stream.onConnected(answer, 0);
+            boolean plain = client.withoutReceipts || server.withoutReceipts;
+            server.stream.onConnected(plain ? withoutFeatures(request) : request, 0);
+            client.stream.onConnected(plain ? withoutFeatures(answer) : answer, 0);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    private static Hello withoutFeatures(Hello hello) {
+        return new Hello(1, 1, hello.smallSlotSize(), hello.largeSlotSize(), hello.slots(), hello.window(), 0);
     }
 
     private static byte byteAt(long offset) {
@@ -73,6 +81,9 @@ final class SimulatedEnd implements Source, Sink {
             }
         }
         require(taken == stream.takenBytes(), "the stream counts what it takes");
+        require(
+                stream.hasEnded() || link.peer.closed || stream.confirmedBytes() <= link.peer.payloadArrived,
+                "only what has arrived is confirmed");
         // An application may reuse a buffer as soon as its promise has completed.
         while (!messages.isEmpty() && messages.getFirst().end <= stream.releasedBytes()) {
             ByteBuf memory = messages.removeFirst().memory;
@@ -137,6 +148,9 @@ final class SimulatedEnd implements Source, Sink {
         }
         if (!closed && !peer.outputEnded) {
             require(read == peer.written, "every byte arrives");
+        }
+        if (closed && !aborted && !peer.closed) {
+            require(stream.confirmedBytes() == taken, "a close that the peer outlives leaves no byte in doubt");
         }
         require(!closed || stream.hasEnded(), "a close finishes");
     }

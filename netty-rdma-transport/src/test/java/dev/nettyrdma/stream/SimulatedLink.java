@@ -27,6 +27,7 @@ final class SimulatedLink implements Link {
     Stream stream;
     boolean closed;
     boolean shortOfMemory;
+    long payloadArrived;
 
     private static final class Send {
         ByteBuf frame;
@@ -199,6 +200,7 @@ final class SimulatedLink implements Link {
      * Fills the oldest receive. A frame that is too large for it is still delivered, to test the stream's own check.
      */
     void inject(byte[] bytes) {
+        payloadArrived += bytes.length - Frame.HEADER_SIZE;
         ByteBuf slot = receives.remove();
         if (bytes.length > slot.capacity()) {
             slot.release();

@@ -11,7 +11,15 @@ import java.util.Set;
 /** Hashes a simulation's state, to recognise one seen before. It uses reflection, so no new field is left out. */
 final class StateDigest {
     /** The fields that do not affect what happens next in the search, such as statistics and constants. */
-    private static final Set<String> IGNORED = Set.of("counters", "allocated", "stalled", "liveness", "geometry");
+    private static final Set<String> IGNORED = Set.of(
+            "counters",
+            "allocated",
+            "stalled",
+            "liveness",
+            "geometry",
+            "endOffsets",
+            "framesConfirmed",
+            "bytesConfirmed");
 
     private static final ClassValue<Field[]> FIELDS = new ClassValue<>() {
         @Override
@@ -49,7 +57,8 @@ final class StateDigest {
         } else if (value instanceof long[] numbers) {
             mix(Arrays.hashCode(numbers));
         } else if (value instanceof byte[] bytes) {
-            mix(Arrays.hashCode(bytes));
+            // These are frames. The receipt in the first byte follows from the order of events, and changes none.
+            mix(Arrays.hashCode(Arrays.copyOfRange(bytes, 1, bytes.length)));
         } else if (value == null || value instanceof Throwable) {
             mix(value == null ? -2 : -3);
         } else if (value instanceof Enum<?> || !value.getClass().getPackage().equals(StateDigest.class.getPackage())) {

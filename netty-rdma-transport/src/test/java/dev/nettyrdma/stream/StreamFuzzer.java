@@ -15,7 +15,7 @@ public final class StreamFuzzer {
     private StreamFuzzer() {}
 
     public static void fuzzerTestOneInput(FuzzedDataProvider data) {
-        Hello peer = new Hello(1, 1, 20, 30, 4, 50, 0);
+        Hello peer = new Hello(1, 1, 20, 30, 4, 50, data.consumeBoolean() ? Hello.RECEIPTS : 0);
         if (data.consumeBoolean()) {
             byte[] hello = data.consumeBytes(data.consumeInt(0, 55));
             String rejection = Rejection.describe(hello);
@@ -49,12 +49,12 @@ public final class StreamFuzzer {
     }
 
     private static void act(SimulatedEnd end, FuzzedDataProvider data, long seconds) {
-        int choice = data.consumeInt(0, 11);
+        int choice = data.consumeInt(0, 12);
         if (choice == 0) {
             end.link.inject(data.consumeBytes(data.consumeInt(0, 40)));
         } else if (choice <= 3) {
             byte[] frame = BadPeerTest.frame(
-                    data.consumeInt(0, Frame.KNOWN_FLAGS),
+                    data.consumeInt(0, Frame.KNOWN_FLAGS | Frame.EXITING) | (data.consumeInt(0, 3) << 10),
                     data.consumeInt(0, 40),
                     data.consumeInt(0, 200),
                     data.consumeInt(0, 13));
@@ -81,6 +81,8 @@ public final class StreamFuzzer {
             } else {
                 end.stream.shutdownOutput();
             }
+        } else if (choice == 10) {
+            end.stream.announceExit();
         } else {
             end.flush();
             end.stream.endTurn();

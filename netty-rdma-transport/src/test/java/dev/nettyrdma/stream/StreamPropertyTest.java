@@ -35,14 +35,54 @@ class StreamPropertyTest {
                 .doesNotContainKey(Counter.CLOSES_PROTOCOL_ERROR);
     }
 
-    private void run(Random random) {
-        Simulation simulation = new Simulation(randomEnd(random), randomEnd(random));
-        int endings = random.nextInt(4);
+    /** The exiting end's process ends at a random moment, without a close. */
+    @Test
+    void anExitThatLooksCleanLosesNoWriteThatSucceeded() {
+        int cleanEnds = 0;
+        for (int seed = 0; seed < SEEDS; seed++) {
+            Random random = new Random(seed);
+            Simulation simulation = new Simulation(randomEnd(random), randomEnd(random));
+            SimulatedEnd exiting = simulation.client;
+            SimulatedEnd peer = simulation.server;
+            actAtRandom(simulation, random, 0);
+            exiting.stream.announceExit();
+            boolean ready = false;
+            for (int round = random.nextInt(4); round > 0; round--) {
+                actAtRandom(simulation, random, 0);
+                ready |= exiting.stream.isReadyForExit();
+            }
+            long succeeded = exiting.stream.releasedBytes();
+
+            exiting.stream.terminate();
+            peer.paused = false;
+            simulation.settle();
+
+            boolean clean = peer.stream.failure() == null;
+            boolean understood = !exiting.withoutReceipts && !peer.withoutReceipts;
+            assertThat(clean).as("seed %d: a clean end", seed).isIn(ready && understood, understood);
+            if (clean && ready) {
+                cleanEnds++;
+            }
+            if (clean) {
+                assertThat(peer.stream.hasPeerFinished()).isTrue();
+                assertThat(peer.read).as("seed %d", seed).isGreaterThanOrEqualTo(succeeded);
+            }
+            simulation.ends().forEach(SimulatedEnd::checkNothingLeaks);
+        }
+        assertThat(cleanEnds).isGreaterThan(SEEDS / 8);
+    }
+
+    private static void actAtRandom(Simulation simulation, Random random, int endings) {
         long nowNanos = 0;
         for (int steps = random.nextInt(600); steps > 0; steps--) {
             nowNanos += TimeUnit.MILLISECONDS.toNanos(random.nextInt(100));
             act(simulation.ends().get(random.nextInt(2)), random, endings, nowNanos);
         }
+    }
+
+    private void run(Random random) {
+        Simulation simulation = new Simulation(randomEnd(random), randomEnd(random));
+        actAtRandom(simulation, random, random.nextInt(4));
         simulation.ends().forEach(end -> end.paused = false);
         simulation.settle();
         simulation.check();
@@ -58,7 +98,9 @@ class StreamPropertyTest {
         int slots = Frame.MIN_SLOTS + random.nextInt(6);
         int depth = Math.min(Frame.MAX_SLOTS, slots + random.nextInt(1 << random.nextInt(6)));
         Geometry geometry = new Geometry(small, small + 1 + random.nextInt(60), slots, depth, 1 + random.nextInt(20));
-        return new SimulatedEnd(geometry, 1 + random.nextInt(1 << random.nextInt(11)));
+        SimulatedEnd end = new SimulatedEnd(geometry, 1 + random.nextInt(1 << random.nextInt(11)));
+        end.withoutReceipts = random.nextInt(4) == 0;
+        return end;
     }
 
     private static void act(SimulatedEnd end, Random random, int endings, long nowNanos) {

@@ -4,12 +4,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 
 /** A second JVM, for tests that kill or stop a peer, or that need other flags or limits. */
 public final class Jvm implements AutoCloseable {
@@ -91,12 +94,28 @@ public final class Jvm implements AutoCloseable {
         process.outputWriter(UTF_8).append(line).append('\n').flush();
     }
 
-    /** Sends a signal such as {@code STOP}. */
+    /** Sends a signal such as {@code STOP}, for which it also waits until that has taken effect. */
     public void signal(String name) throws Exception {
         assertThat(new ProcessBuilder("sh", "-c", "kill -" + name + " " + process.pid())
                         .start()
                         .waitFor())
                 .isZero();
+        if (name.equals("STOP")) {
+            Await.until("every thread has stopped", this::isStopped);
+        }
+    }
+
+    private boolean isStopped() throws IOException {
+        try (Stream<Path> threads = Files.list(Path.of("/proc/" + process.pid() + "/task"))) {
+            for (Path thread : threads.toList()) {
+                if (!Files.readString(thread.resolve("status")).contains("(stopped)")) {
+                    return false;
+                }
+            }
+            return true;
+        } catch (FileSystemException e) {
+            return false; // A thread has just ended.
+        }
     }
 
     @Override
