@@ -18,19 +18,51 @@
       <artifactId>netty-rdma-native</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <!--
+      Netty's epoll transport loads only beside these modules of its own version. Maven would take each from whichever
+      library names it first, so all are listed, and in brackets, which outrank a plain version. A user's BOM outranks both.
+    -->
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-common</artifactId>
+      <version>[${netty.version}]</version>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-buffer</artifactId>
+      <version>[${netty.version}]</version>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-resolver</artifactId>
+      <version>[${netty.version}]</version>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-transport</artifactId>
+      <version>[${netty.version}]</version>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-transport-native-unix-common</artifactId>
+      <version>[${netty.version}]</version>
+    </dependency>
     <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-transport-classes-epoll</artifactId>
+      <version>[${netty.version}]</version>
     </dependency>
     <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-transport-native-epoll</artifactId>
+      <version>[${netty.version}]</version>
       <classifier>linux-x86_64</classifier>
       <scope>runtime</scope>
     </dependency>
     <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-transport-native-epoll</artifactId>
+      <version>[${netty.version}]</version>
       <classifier>linux-aarch_64</classifier>
       <scope>runtime</scope>
     </dependency>

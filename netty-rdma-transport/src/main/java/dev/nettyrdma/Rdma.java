@@ -18,8 +18,8 @@ public final class Rdma {
     private Rdma() {}
 
     /**
-     * Tells whether libfabric and Netty's epoll transport can be loaded. That needs no RDMA device, since the
-     * {@code tcp} provider works without one.
+     * Tells whether libfabric and Netty's epoll transport can be loaded, and Netty's version will do. That needs no
+     * RDMA device, since the {@code tcp} provider works without one.
      *
      * @return true if the transport can be used
      */
@@ -28,7 +28,8 @@ public final class Rdma {
     }
 
     /**
-     * Fails unless the transport can be used.
+     * Fails unless the transport can be used. Call it before making a group: on Netty 4.1 the JVM cannot even load
+     * {@link RdmaEventLoopGroup}, and its own error does not say why.
      *
      * @throws UnsatisfiedLinkError if {@link #isAvailable()} is false; the message says what is missing and how to get
      *     it
@@ -48,7 +49,10 @@ public final class Rdma {
      * @return an error that says what is missing and how to get it, or null if {@link #isAvailable()} is true
      */
     public static @Nullable Throwable unavailabilityCause() {
-        Throwable cause = Library.failure();
+        Throwable cause = NettyVersions.failure();
+        if (cause == null) {
+            cause = Library.failure();
+        }
         return cause != null ? cause : Epoll.unavailabilityCause();
     }
 

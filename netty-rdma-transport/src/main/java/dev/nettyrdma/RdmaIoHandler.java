@@ -33,6 +33,7 @@ public final class RdmaIoHandler implements IoHandler {
      *
      * @return a factory with counters of its own
      * @throws IllegalArgumentException if a {@code dev.nettyrdma} property has a bad value
+     * @throws UnsatisfiedLinkError if Netty is too old, or its modules have versions that do not fit together
      */
     public static Factory newFactory() {
         return newFactory(RdmaConfig.builder().build());
@@ -43,8 +44,13 @@ public final class RdmaIoHandler implements IoHandler {
      *
      * @param config the settings of the loops
      * @return a factory with counters of its own
+     * @throws UnsatisfiedLinkError if Netty is too old, or its modules have versions that do not fit together
      */
     public static Factory newFactory(RdmaConfig config) {
+        LinkageError failure = NettyVersions.failure();
+        if (failure != null) {
+            throw failure;
+        }
         return new Factory(config);
     }
 
