@@ -43,7 +43,9 @@ class UnusableDeviceTest {
                     .containsPattern("OK +verbs on [^ ]+: a message came back");
             try {
                 Shell.run(EACH.formatted("ip addr flush dev $link"));
-                assertThat(doctor()).contains("rxe0 port 1: it has no IP address; give one to [rdma0]");
+                assertThat(doctor())
+                        .contains("rxe0 port 1: it has no IP address; give one to [rdma0]")
+                        .containsPattern("FAILED +verbs: no RDMA port is both active");
                 assertThat(Await.failure(rig.server.childHandler(new Echo()).bind()))
                         .hasMessageContaining("not the address of an RDMA interface");
 

@@ -5,10 +5,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
+import dev.nettyrdma.RdmaDatagramChannel;
 import dev.nettyrdma.examples.cli.HostAndPort;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Environment;
 import dev.nettyrdma.testing.Jvm;
+import dev.nettyrdma.testing.Rig;
+import io.netty.bootstrap.Bootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.channel.socket.DatagramPacket;
+import io.netty.util.NetUtil;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetAddress;
@@ -136,6 +144,30 @@ class CommandTest {
                 .contains("provider " + (Environment.PROVIDER.equals("verbs") ? "verbs" : "udp")
                         + ": 50 pings of 64 B, 0 lost")
                 .containsPattern("p50 [\\d.]+ ");
+    }
+
+    @Test
+    void datagramFailsIfEveryPingIsLost() throws Exception {
+        try (Rig rig = new Rig()) {
+            Channel server = Await.success(new Bootstrap()
+                            .group(rig.servers)
+                            .channel(RdmaDatagramChannel.class)
+                            .handler(new SimpleChannelInboundHandler<DatagramPacket>() {
+                                @Override
+                                protected void channelRead0(ChannelHandlerContext ctx, DatagramPacket ping) {
+                                    if (ping.content().getInt(ping.content().readerIndex()) == 0) { // The untimed one.
+                                        ctx.writeAndFlush(new DatagramPacket(
+                                                ping.content().retain(), ping.sender()));
+                                    }
+                                }
+                            })
+                            .bind(Environment.anyPort()))
+                    .channel();
+            String address = NetUtil.toSocketAddressString((InetSocketAddress) server.localAddress());
+
+            assertThat(run(1, "datagram", "--connect", address, "--count", "2", "--timeout", "20"))
+                    .contains("2 lost", "every ping was lost");
+        }
     }
 
     @Test

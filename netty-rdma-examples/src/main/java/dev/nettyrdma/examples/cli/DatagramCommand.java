@@ -4,6 +4,7 @@ import dev.nettyrdma.RdmaDatagramChannel;
 import dev.nettyrdma.examples.datagram.DatagramEchoServer;
 import dev.nettyrdma.examples.datagram.DatagramPingClient;
 import io.netty.channel.EventLoopGroup;
+import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.concurrent.Callable;
 import org.HdrHistogram.Histogram;
@@ -48,5 +49,8 @@ public final class DatagramCommand implements Callable<Integer> {
                 channel.provider(), count, size, lost, 100.0 * lost / count);
         System.out.println(Percentiles.inMicroseconds(nanos));
         channel.close().sync();
+        if (lost == count) {
+            throw new IOException("every ping was lost; check the server, or raise --timeout");
+        }
     }
 }

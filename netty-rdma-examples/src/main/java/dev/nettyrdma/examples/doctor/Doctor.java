@@ -3,27 +3,21 @@ package dev.nettyrdma.examples.doctor;
 import static java.util.Objects.requireNonNull;
 
 import com.google.gson.GsonBuilder;
-import dev.nettyrdma.Rdma;
 import dev.nettyrdma.RdmaConfig;
 import dev.nettyrdma.examples.cli.HostAndPort;
-import dev.nettyrdma.examples.cli.Transport;
 import dev.nettyrdma.examples.doctor.Report.Check;
 import dev.nettyrdma.examples.doctor.Report.Status;
 import dev.nettyrdma.fabric.Library;
 import dev.nettyrdma.fabric.NativeMemory;
 import dev.nettyrdma.memory.ByteSize;
 import dev.nettyrdma.memory.RegisteredMemory;
-import dev.nettyrdma.provider.Catalog;
 import dev.nettyrdma.provider.Device;
-import dev.nettyrdma.provider.FabricProvider;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.provider.Providers;
-import io.netty.channel.EventLoopGroup;
 import io.netty.util.NetUtil;
 import io.netty.util.Version;
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -62,12 +56,10 @@ public final class Doctor implements Callable<Integer> {
     @Override
     public Integer call() throws InterruptedException {
         List<Device> devices = Device.all();
-        Throwable unavailable = Rdma.unavailabilityCause();
-        if (unavailable == null) {
+        List<Provider> listed = readSettings();
+        if (listed != null) {
             checkPorts(devices);
-            checkProviders(devices);
-        } else {
-            checks.add(new Check("library", Status.FAILED, String.valueOf(unavailable.getMessage())));
+            checks.addAll(new ProviderChecks(listed, devices).run(server));
         }
         boolean healthy = checks.stream().noneMatch(check -> check.status() == Status.FAILED);
         Report report = new Report(healthy, versions(), limits(), ports(devices), checks);
@@ -111,7 +103,11 @@ public final class Doctor implements Callable<Integer> {
         long memlock = NativeMemory.isAccessible() ? NativeMemory.lockLimit() : 0;
         Map<String, String> limits = new LinkedHashMap<>();
         limits.put("memlock", memlock == Long.MAX_VALUE ? "unlimited" : ByteSize.format(memlock));
-        limits.put("maxRegisteredMemory", ByteSize.format(RegisteredMemory.configuredCap()));
+        try {
+            limits.put("maxRegisteredMemory", ByteSize.format(RegisteredMemory.configuredCap()));
+        } catch (IllegalArgumentException e) {
+            limits.put("maxRegisteredMemory", "invalid"); // The check of the settings says why.
+        }
         read(Path.of("/proc/self/limits")).stream()
                 .flatMap(String::lines)
                 .filter(line -> line.startsWith("Max open files"))
@@ -154,7 +150,7 @@ public final class Doctor implements Callable<Integer> {
                 }
             }
         }
-        if (!devices.isEmpty() && NativeMemory.lockLimit() < RECOMMENDED_MEMLOCK_BYTES) {
+        if (!devices.isEmpty() && NativeMemory.isAccessible() && NativeMemory.lockLimit() < RECOMMENDED_MEMLOCK_BYTES) {
             checks.add(
                     new Check(
                             "memlock",
@@ -164,78 +160,14 @@ public final class Doctor implements Callable<Integer> {
         }
     }
 
-    private void checkProviders(List<Device> devices) throws InterruptedException {
-        List<FabricProvider> usable = new ArrayList<>();
-        for (FabricProvider provider : providersToCheck()) {
-            String absence = Catalog.whyAbsent(provider);
-            if (absence == null) {
-                usable.add(provider);
-            } else {
-                // A machine without an RDMA device only gets a warning. A device that cannot be used is a failure.
-                boolean expected = provider == Providers.VERBS && devices.isEmpty();
-                checks.add(new Check(provider.toString(), expected ? Status.WARNING : Status.FAILED, absence));
-            }
-        }
-        EventLoopGroup group = Transport.RDMA.newGroup(1);
+    /** Returns the listed providers, or null after a failed check if a {@code dev.nettyrdma} property is bad. */
+    private @Nullable List<Provider> readSettings() {
         try {
-            for (FabricProvider provider : usable) {
-                for (InetAddress address : ownAddresses(provider, devices)) {
-                    recordProbe(
-                            provider + " on " + NetUtil.toAddressString(address),
-                            () -> Probe.selfConnect(group, provider.toString(), address));
-                }
-            }
-            InetSocketAddress target = server;
-            if (target != null) {
-                // Only the configured providers are tried, because a server is not expected to listen on others.
-                for (Provider provider : listedProviders()) {
-                    if (!(provider instanceof FabricProvider) || usable.contains(provider)) {
-                        recordProbe(
-                                provider + " to " + NetUtil.toSocketAddressString(target),
-                                () -> Probe.connect(group, provider.toString(), target));
-                    } else if (listedProviders().size() == 1) {
-                        checks.add(new Check(
-                                "path", Status.FAILED, "the only listed provider cannot be used here; list another"));
-                    }
-                }
-            }
-        } finally {
-            Transport.RDMA.shutDown(group);
-        }
-    }
-
-    /** Returns the providers to try on this machine: the default two, and any other of libfabric that is configured. */
-    private static List<FabricProvider> providersToCheck() {
-        List<Provider> wanted = new ArrayList<>(listedProviders());
-        wanted.addAll(List.of(Providers.VERBS, Providers.TCP));
-        return Providers.ALL.stream()
-                .filter(wanted::contains)
-                .filter(FabricProvider.class::isInstance)
-                .map(FabricProvider.class::cast)
-                .toList();
-    }
-
-    private static List<Provider> listedProviders() {
-        return Providers.parseList(
-                "providers", String.join(",", RdmaConfig.builder().build().providers()));
-    }
-
-    /** Returns where to try a provider: one address of each active port if it needs an RDMA device, or else loopback. */
-    private static List<InetAddress> ownAddresses(FabricProvider provider, List<Device> devices) {
-        return !provider.usesVerbsDevice()
-                ? List.of(InetAddress.getLoopbackAddress())
-                : devices.stream()
-                        .flatMap(device -> device.ports().stream())
-                        .filter(Device.Port::isActive)
-                        .flatMap(port -> port.addresses().stream().limit(1))
-                        .toList();
-    }
-
-    private void recordProbe(String name, Callable<String> probe) {
-        try {
-            checks.add(new Check(name, Status.OK, probe.call()));
-        } catch (Exception e) {
-            checks.add(new Check(name, Status.FAILED, String.valueOf(e.getMessage())));
+            return Providers.parseList(
+                    "providers", String.join(",", RdmaConfig.builder().build().providers()));
+        } catch (IllegalArgumentException e) {
+            checks.add(new Check("settings", Status.FAILED, String.valueOf(e.getMessage())));
+            return null;
         }
     }
 
