@@ -64,8 +64,9 @@ need_jdk() {
 # Runs Maven on the project, or on the folder in POM.
 maven() {
     need_maven
-    # Maven's own libraries use Unsafe and JNI, about which JDK 25 warns.
-    MAVEN_OPTS="--enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow -XX:TieredStopAtLevel=1 ${MAVEN_OPTS:-}" \
+    # Maven's own libraries use Unsafe and JNI, about which JDK 25 warns. Debian's Maven prints a terminal's reset code as
+    # it exits, even into a pipe, unless Jansi is told not to.
+    MAVEN_OPTS="--enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow -XX:TieredStopAtLevel=1 -Djansi.noreset=true ${MAVEN_OPTS:-}" \
         mvn --batch-mode --no-transfer-progress --file "${POM:-$root}/pom.xml" "$@"
 }
 
