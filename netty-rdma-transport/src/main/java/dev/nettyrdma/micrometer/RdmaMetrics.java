@@ -49,71 +49,113 @@ public final class RdmaMetrics implements MeterBinder {
 
     @Override
     public void bindTo(MeterRegistry registry) {
+        bindConnections(registry);
+        bindTraffic(registry);
+        bindMemory(registry);
+    }
+
+    private void bindConnections(MeterRegistry registry) {
+        Family connections = new Family(registry, "connections", null, "Connections that are open now");
         for (Provider provider : Providers.ALL) {
-            gauge(
-                    registry,
-                    "connections",
-                    null,
-                    each -> each.connections(provider.name()),
-                    "provider",
-                    provider.name());
+            connections.gauge(each -> each.connections(provider.name()), "provider", provider.name());
         }
-        counter(registry, "closes", null, RdmaStats::cleanCloses, "reason", "clean");
-        counter(registry, "closes", null, RdmaStats::abortedCloses, "reason", "aborted");
-        counter(registry, "closes", null, RdmaStats::resetCloses, "reason", "reset");
-        counter(registry, "closes", null, RdmaStats::timedOutCloses, "reason", "timed_out");
-        counter(registry, "closes", null, RdmaStats::protocolErrorCloses, "reason", "protocol_error");
-        counter(registry, "sent", BaseUnits.BYTES, RdmaStats::bytesSentCopied, "path", "copied");
-        counter(registry, "sent", BaseUnits.BYTES, RdmaStats::bytesSentInPlace, "path", "in_place");
-        counter(registry, "received", BaseUnits.BYTES, RdmaStats::bytesReceivedCopied, "path", "copied");
-        counter(registry, "received", BaseUnits.BYTES, RdmaStats::bytesReceivedInPlace, "path", "in_place");
-        counter(registry, "one.sided", BaseUnits.BYTES, RdmaStats::oneSidedBytesRead, "operation", "read");
-        counter(registry, "one.sided", BaseUnits.BYTES, RdmaStats::oneSidedBytesWritten, "operation", "write");
-        counter(registry, "datagrams", null, RdmaStats::datagramsSent, "outcome", "sent");
-        counter(registry, "datagrams", null, RdmaStats::datagramsReceived, "outcome", "received");
-        counter(registry, "datagrams", null, RdmaStats::datagramsDropped, "outcome", "dropped");
-        counter(registry, "sends", null, RdmaStats::sends);
-        counter(registry, "receives", null, RdmaStats::receives);
-        counter(registry, "credit.stalls", null, RdmaStats::creditStalls);
-        counter(registry, "fallbacks", null, RdmaStats::absentFallbacks, "reason", "absent");
-        counter(registry, "fallbacks", null, RdmaStats::refusedFallbacks, "reason", "refused");
-        counter(registry, "fallbacks", null, RdmaStats::timedOutFallbacks, "reason", "timed_out");
-        counter(registry, "fallbacks", null, RdmaStats::rememberedFallbacks, "reason", "remembered");
-        counter(registry, "rejections", null, RdmaStats::rejections);
-        counter(registry, "listener.failures", null, RdmaStats::listenerFailures);
-        counter(registry, "registrations", null, RdmaStats::registrations);
-        counter(registry, "registration.failures", null, RdmaStats::registrationFailures);
-        counter(registry, "polls", null, RdmaStats::polls);
-        counter(registry, "sleeps", null, RdmaStats::sleeps);
-        gauge(registry, "memory.registered", BaseUnits.BYTES, RdmaStats::registeredMemory);
-        gauge(registry, "memory.registered.max", BaseUnits.BYTES, RdmaStats::maxRegisteredMemory);
-        gauge(registry, "memory.pinned", BaseUnits.BYTES, RdmaStats::pinnedMemory);
-        gauge(registry, "memory.pinned.max", BaseUnits.BYTES, RdmaStats::maxPinnedMemory);
+        new Family(registry, "closes", null, "Connections that have ended")
+                .counter(RdmaStats::cleanCloses, "reason", "clean")
+                .counter(RdmaStats::abortedCloses, "reason", "aborted")
+                .counter(RdmaStats::resetCloses, "reason", "reset")
+                .counter(RdmaStats::timedOutCloses, "reason", "timed_out")
+                .counter(RdmaStats::protocolErrorCloses, "reason", "protocol_error");
+        new Family(registry, "unclean.closes", null, "Closes whose peer never confirmed that it had every byte")
+                .counter(RdmaStats::uncleanCloses);
+        new Family(registry, "fallbacks", null, "Connects and binds that went without their first provider")
+                .counter(RdmaStats::absentFallbacks, "reason", "absent")
+                .counter(RdmaStats::refusedFallbacks, "reason", "refused")
+                .counter(RdmaStats::timedOutFallbacks, "reason", "timed_out")
+                .counter(RdmaStats::rememberedFallbacks, "reason", "remembered");
+        new Family(registry, "rejections", null, "Clients turned down for a bad hello, or for waiting too long")
+                .counter(RdmaStats::rejections);
+        new Family(registry, "turned.away", null, "Clients turned away because they spoke another protocol")
+                .counter(RdmaStats::turnedAway);
+        new Family(registry, "listener.failures", null, "Times that a listener had to stop listening on a provider")
+                .counter(RdmaStats::listenerFailures);
     }
 
-    private void counter(
-            MeterRegistry registry,
-            String name,
-            @Nullable String unit,
-            ToDoubleFunction<RdmaStats> value,
-            String... own) {
-        FunctionCounter.builder(PREFIX + name, stats, value)
-                .baseUnit(unit)
-                .tags(tags.and(own))
-                .register(registry);
+    private void bindTraffic(MeterRegistry registry) {
+        new Family(registry, "sent", BaseUnits.BYTES, "Bytes sent on streams")
+                .counter(RdmaStats::bytesSentCopied, "path", "copied")
+                .counter(RdmaStats::bytesSentInPlace, "path", "in_place");
+        new Family(registry, "received", BaseUnits.BYTES, "Bytes received on streams")
+                .counter(RdmaStats::bytesReceivedCopied, "path", "copied")
+                .counter(RdmaStats::bytesReceivedInPlace, "path", "in_place");
+        new Family(registry, "one.sided", BaseUnits.BYTES, "Bytes read from and written to peers' regions")
+                .counter(RdmaStats::oneSidedBytesRead, "operation", "read")
+                .counter(RdmaStats::oneSidedBytesWritten, "operation", "write");
+        new Family(registry, "datagrams", null, "Datagrams that this end has sent, received or dropped")
+                .counter(RdmaStats::datagramsSent, "outcome", "sent")
+                .counter(RdmaStats::datagramsReceived, "outcome", "received")
+                .counter(RdmaStats::datagramsDropped, "outcome", "dropped");
+        new Family(registry, "sends", null, "Frames sent, with or without payload").counter(RdmaStats::sends);
+        new Family(registry, "receives", null, "Frames received").counter(RdmaStats::receives);
+        new Family(registry, "credit.stalls", null, "Times that a writer had to wait until its peer had room")
+                .counter(RdmaStats::creditStalls);
+        new Family(registry, "polls", null, "Polls of libfabric's queues").counter(RdmaStats::polls);
+        new Family(registry, "sleeps", null, "Times that an event loop went to sleep").counter(RdmaStats::sleeps);
     }
 
-    /** Meters refer to their source weakly, and a plain group does not keep its factory. */
-    private void gauge(
-            MeterRegistry registry,
-            String name,
-            @Nullable String unit,
-            ToDoubleFunction<RdmaStats> value,
-            String... own) {
-        Gauge.builder(PREFIX + name, stats, value)
-                .strongReference(true)
-                .baseUnit(unit)
-                .tags(tags.and(own))
-                .register(registry);
+    private void bindMemory(MeterRegistry registry) {
+        new Family(registry, "registrations", null, "Slabs of pooled memory registered with a device")
+                .counter(RdmaStats::registrations);
+        new Family(
+                        registry,
+                        "registration.failures",
+                        null,
+                        "Refused registrations, at most one a second for a loop and device")
+                .counter(RdmaStats::registrationFailures);
+        new Family(registry, "memory.registered", BaseUnits.BYTES, "Pooled memory of the whole process")
+                .gauge(RdmaStats::registeredMemory);
+        new Family(registry, "memory.registered.max", BaseUnits.BYTES, "The cap on pooled memory")
+                .gauge(RdmaStats::maxRegisteredMemory);
+        new Family(
+                        registry,
+                        "memory.pinned",
+                        BaseUnits.BYTES,
+                        "Memory of the whole process that counts against memlock")
+                .gauge(RdmaStats::pinnedMemory);
+        new Family(registry, "memory.pinned.max", BaseUnits.BYTES, "The lesser of the cap and the memlock limit")
+                .gauge(RdmaStats::maxPinnedMemory);
+    }
+
+    /** Registers the meters of one name, which differ only in a tag. */
+    private final class Family {
+        private final MeterRegistry registry;
+        private final String name;
+        private final @Nullable String unit;
+        private final String description;
+
+        Family(MeterRegistry registry, String name, @Nullable String unit, String description) {
+            this.registry = registry;
+            this.name = PREFIX + name;
+            this.unit = unit;
+            this.description = description;
+        }
+
+        Family counter(ToDoubleFunction<RdmaStats> value, String... ownTags) {
+            FunctionCounter.builder(name, stats, value)
+                    .description(description)
+                    .baseUnit(unit)
+                    .tags(tags.and(ownTags))
+                    .register(registry);
+            return this;
+        }
+
+        /** Meters refer to their source weakly, and a plain group does not keep its factory. */
+        void gauge(ToDoubleFunction<RdmaStats> value, String... ownTags) {
+            Gauge.builder(name, stats, value)
+                    .strongReference(true)
+                    .description(description)
+                    .baseUnit(unit)
+                    .tags(tags.and(ownTags))
+                    .register(registry);
+        }
     }
 }
