@@ -37,7 +37,7 @@
     <micrometer.version>1.18.0</micrometer.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated[^/]*/.*</errorprone>
     <!-- These run outside Maven, through it/run-tests. -->
-    <excludedGroups>guest,containers,slow,compatibility</excludedGroups>
+    <excludedGroups>guest,containers,slow,compatibility,installed</excludedGroups>
     <test.jvm.args>--enable-native-access=ALL-UNNAMED -XX:+UseSerialGC -Dio.netty.leakDetection.level=paranoid -Dio.netty.leakDetection.acquireAndReleaseOnly=true</test.jvm.args>
   </properties>
 

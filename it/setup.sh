@@ -23,3 +23,14 @@ need_guest() {
 need_container_engine() {
     docker info >/dev/null 2>&1 || need_packages docker.io iproute2
 }
+
+# Sets "gradle" to conda-forge's Gradle, since Debian's is too old for JDK 25. It runs on our JDK and needs none of its own.
+need_gradle() {
+    local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/netty-rdma/gradle-9.3
+    gradle=$prefix/bin/gradle
+    if [[ ! -x $gradle ]]; then
+        command -v micromamba >/dev/null || die "the test with Gradle needs micromamba: https://mamba.readthedocs.io"
+        echo "netty-rdma: installing Gradle in $prefix" >&2
+        micromamba create --quiet --yes --no-deps --prefix "$prefix" --channel conda-forge gradle=9.3.1 >&2
+    fi
+}

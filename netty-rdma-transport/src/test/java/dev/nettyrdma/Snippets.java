@@ -19,7 +19,7 @@ import io.netty.util.concurrent.Future;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 
-/** The examples that the public Javadoc shows. They are here so that the build compiles them. */
+/** The examples that the public Javadoc shows. The build compiles them, and {@code it/installed-jars} runs them. */
 final class Snippets {
     private Snippets() {}
 
@@ -37,14 +37,14 @@ final class Snippets {
         return bootstrap;
     }
 
-    static void server(ChannelHandler handler) throws InterruptedException {
+    static void server(ChannelHandler handler, InetSocketAddress address) throws InterruptedException {
         // @start region="server"
         EventLoopGroup group = new RdmaEventLoopGroup();
         Channel listener = new ServerBootstrap()
                 .group(group)
                 .channel(RdmaServerChannel.class)
                 .childHandler(handler)
-                .bind(7471)
+                .bind(address)
                 .sync()
                 .channel();
         listener.closeFuture().sync();
@@ -66,14 +66,15 @@ final class Snippets {
         // @end
     }
 
-    static void datagram(EventLoopGroup group, ChannelHandler handler, InetSocketAddress peer)
+    static void datagram(
+            EventLoopGroup group, ChannelHandler handler, InetSocketAddress address, InetSocketAddress peer)
             throws InterruptedException {
         // @start region="datagram"
         Channel channel = new Bootstrap()
                 .group(group)
                 .channel(RdmaDatagramChannel.class)
                 .handler(handler)
-                .bind(0)
+                .bind(address)
                 .sync()
                 .channel();
         channel.writeAndFlush(new DatagramPacket(channel.alloc().buffer().writeInt(42), peer));

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.nettyrdma.RdmaByteBufAllocator;
 import dev.nettyrdma.RdmaChannel;
 import dev.nettyrdma.RdmaServerChannel;
+import dev.nettyrdma.RdmaStats;
 import dev.nettyrdma.examples.rpc.Entry;
 import dev.nettyrdma.examples.rpc.Store;
 import dev.nettyrdma.testing.Await;
@@ -150,6 +151,23 @@ class GrpcTest {
         assertThat(Await.result(cancelled.status)).isEqualTo(Status.Code.CANCELLED);
         assertThat(Await.result(late.status)).isEqualTo(Status.Code.DEADLINE_EXCEEDED);
         assertThat(roundTrip(Entry.of("a", "1"))).hasToString("a=1");
+    }
+
+    /** HTTP/2 cuts a message into frames of 16 KiB, which verbs sends in place and tcp copies. */
+    @Test
+    void largeMessagesAreCopiedExceptOnVerbs() throws Exception {
+        startPlain();
+        int size = 1 << 20;
+
+        roundTrip(new Entry("large", new byte[size]));
+
+        for (RdmaStats stats : List.of(rig.clients.stats(), rig.servers.stats())) {
+            if (Environment.PROVIDER.equals("verbs")) {
+                assertThat(stats.bytesSentInPlace()).isGreaterThan(size / 2);
+            } else {
+                assertThat(stats.bytesSentInPlace()).isZero();
+            }
+        }
     }
 
     @Test

@@ -136,7 +136,9 @@ final class Matrix {
         List<Method> tests = new ArrayList<>();
         for (TestIdentifier engine : plan.getRoots()) {
             for (TestIdentifier test : plan.getDescendants(engine)) {
-                if (test.getSource().orElse(null) instanceof MethodSource source) {
+                // These are in no column: it/installed-jars runs them once the columns are done.
+                boolean installed = test.getTags().contains(TestTag.create("installed"));
+                if (!installed && test.getSource().orElse(null) instanceof MethodSource source) {
                     tests.add(new Method(
                             source.getClassName(),
                             source.getMethodName(),

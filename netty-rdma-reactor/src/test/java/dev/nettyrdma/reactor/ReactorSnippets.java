@@ -8,29 +8,29 @@ import reactor.netty.resources.LoopResources;
 import reactor.netty.tcp.TcpClient;
 import reactor.netty.tcp.TcpServer;
 
-/** The examples in this module's Javadoc. They are here so that the build compiles them. */
+/** The examples in this module's Javadoc. The build compiles them, and {@code it/installed-jars} runs them. */
 final class ReactorSnippets {
     private ReactorSnippets() {}
 
-    static DisposableServer server(String host) {
+    static DisposableServer server(String host, int port) {
         // @start region="server"
         LoopResources loops = new RdmaLoopResources(new RdmaEventLoopGroup());
         DisposableServer server = TcpServer.create()
                 .runOn(loops)
                 .host(host)
-                .port(7471)
+                .port(port)
                 .handle((in, out) -> out.send(in.receive().retain()))
                 .bindNow();
         // @end
         return server;
     }
 
-    static Connection client(LoopResources loops, String host) {
+    static Connection client(LoopResources loops, String host, int port) {
         // @start region="client"
         Connection connection = TcpClient.create()
                 .runOn(loops)
                 .host(host)
-                .port(7471)
+                .port(port)
                 .handle((in, out) -> out.sendString(Mono.just("Hello, RDMA"))
                         .then(in.receive()
                                 .asString()

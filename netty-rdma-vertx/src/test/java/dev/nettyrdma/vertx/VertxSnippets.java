@@ -3,16 +3,16 @@ package dev.nettyrdma.vertx;
 import dev.nettyrdma.RdmaConfig;
 import io.vertx.core.Vertx;
 
-/** The examples in this module's Javadoc. They are here so that the build compiles them. */
+/** The examples in this module's Javadoc. The build compiles them, and {@code it/installed-jars} runs them. */
 final class VertxSnippets {
     private VertxSnippets() {}
 
-    static Vertx server(String host) {
+    static Vertx server(String host, int port) {
         // @start region="server"
         Vertx vertx = Vertx.builder().withTransport(new RdmaTransport()).build();
         vertx.createHttpServer()
                 .requestHandler(request -> request.response().end("Hello, RDMA"))
-                .listen(8080, host)
+                .listen(port, host)
                 .await();
         // @end
         return vertx;

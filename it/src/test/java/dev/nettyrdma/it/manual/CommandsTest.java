@@ -1,0 +1,108 @@
+package dev.nettyrdma.it.manual;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.nettyrdma.testing.Jvm;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Runs the manual's shell commands at the project's root. The benchmarks are cut short, and all stays on loopback. */
+@Tag("installed")
+@Tag("slow")
+class CommandsTest {
+    @TempDir
+    private Path output;
+
+    private static List<String> commands(String block) {
+        return Pages.fill(block)
+                .lines()
+                .map(line -> line.replaceAll("\\s+#.*", ""))
+                .toList();
+    }
+
+    /** The shell replaces itself with the command, so closing the result ends that. */
+    private static Jvm start(String command) throws IOException {
+        String script = "cd \"$0\"; PATH=$1:$PATH; exec env " + command;
+        String jdk = Path.of(Jvm.JAVA).getParent().toString();
+        return new Jvm(List.of("bash", "-ec", script, Pages.ROOT.toString(), jdk), Map.of());
+    }
+
+    private static String run(String command) throws Exception {
+        try (Jvm process = start(command)) {
+            return process.awaitExit(0);
+        }
+    }
+
+    @Test
+    void theReadmesFirstCommandIsBrief() throws Exception {
+        List<String> commands = commands("{{README.md#netty-rdma sh 1}}");
+
+        String printed = run(commands.getFirst());
+
+        assertThat(printed).contains("round trips", "p50");
+        assertThat(printed.lines()).hasSizeLessThanOrEqualTo(3).allMatch(line -> line.length() <= 130);
+        assertThat(commands.subList(1, commands.size()))
+                .as("the others are what runs this test")
+                .containsExactly("bin/test", "bin/test --all");
+    }
+
+    @Test
+    void theDoctor() throws Exception {
+        try (Jvm server = start("bin/netty-rdma echo --listen 0")) {
+            String address = server.awaitLine("Listening on ");
+            for (String command : commands("{{docs/operations.md#operations sh 1}}")) {
+                assertThat(run(command.replace("HOST:PORT", address)))
+                        .contains(command.contains("--connect") ? address + ": connected" : "a message came back");
+            }
+        }
+    }
+
+    @Test
+    void theBenchmarks() throws Exception {
+        String address = "127.0.0.1:" + freePort();
+        List<String> commands = commands("{{docs/performance.md#method sh 1}}").stream()
+                .map(command -> shorten(command.replaceAll("(--listen|--connect) \\S+", "$1 " + address)))
+                .toList();
+        List<String> servers = commands.stream()
+                .filter(command -> command.contains("--listen"))
+                .toList();
+        assertThat(servers).hasSize(1);
+
+        try (Jvm server = start(servers.getFirst())) {
+            server.awaitLine("Listening on ");
+            for (String command : commands) {
+                if (!servers.contains(command)) {
+                    assertThat(run(command)).as(command).containsPattern("\\d\\.\\d");
+                }
+            }
+        }
+    }
+
+    private String shorten(String command) {
+        if (command.contains("jmh")) {
+            return command + " -foe true -f 0 -wi 0 -i 1 -r 20ms";
+        }
+        if (command.contains("multiping")) {
+            return command + " --rounds 10";
+        }
+        // Setting up idle connections takes a minute.
+        String brief = command.replaceAll(",idle-\\d+", "") + " --millis 20 --output " + output;
+        for (String option : List.of("--workload pingpong-64", "--transport rdma", "--rounds 1")) {
+            brief += command.contains(option.substring(0, option.indexOf(' '))) ? "" : " " + option;
+        }
+        return brief;
+    }
+
+    private static int freePort() throws IOException {
+        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            return socket.getLocalPort();
+        }
+    }
+}
