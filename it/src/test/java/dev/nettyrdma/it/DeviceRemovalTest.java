@@ -7,6 +7,8 @@ import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.Recorder;
 import dev.nettyrdma.testing.Rig;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelOption;
+import java.net.SocketAddress;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
@@ -23,7 +25,7 @@ class DeviceRemovalTest {
     private final Rig rig = new Rig();
 
     @Test
-    void itsChannelsAreResetItsListenerKnowsAndOtherDevicesGoOn() throws Exception {
+    void itsChannelsAreResetOtherDevicesGoOnAndItsListenerReturns() throws Exception {
         Recorder neighbour = new Recorder();
         Channel elsewhere = rig.pair(neighbour, new Echo()).client();
         rig.server.localAddress(System.getenv("RDMA_FAR_ADDR"), 0);
@@ -31,13 +33,21 @@ class DeviceRemovalTest {
         Recorder atClient = new Recorder();
         Recorder atServer = new Recorder();
         Rig.Pair pair = rig.pair(atClient, atServer);
+        SocketAddress address = rig.listen(new Echo());
 
         Shell.run("rdma link del rxe_far >/dev/null 2>&1 &");
 
         assertThat(atServer.awaitFailure()).hasMessageContaining("Connection reset");
         assertThat(atClient.awaitFailure()).hasMessageContaining("Connection reset");
-        Await.until("the listener has noticed", () -> rig.servers.stats().listenerFailures() == 1);
+        Await.until("both listeners have noticed", () -> rig.servers.stats().listenerFailures() == 2);
         assertThat(pair.listener().isActive()).isTrue();
         neighbour.assertEchoes(elsewhere, 300_000);
+
+        // The removed device cannot be added again while this process lives, so its address returns on another.
+        Shell.run("ip addr del $RDMA_FAR_ADDR/24 dev far; ip addr add $RDMA_FAR_ADDR/24 dev near");
+        rig.client.option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 5000);
+        Await.until(
+                "it listens again", () -> Await.done(rig.tryConnect(address)).isSuccess());
+        rig.assertEchoes(address, 300_000);
     }
 }
