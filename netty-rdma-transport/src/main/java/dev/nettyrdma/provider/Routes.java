@@ -8,7 +8,6 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.NoRouteToHostException;
 import java.nio.channels.DatagramChannel;
-import org.jspecify.annotations.Nullable;
 
 /** Chooses the local addresses with which endpoints are bound, the way the kernel and Java's sockets would. */
 public final class Routes {
@@ -28,16 +27,6 @@ public final class Routes {
             }
             return ((InetSocketAddress) socket.getLocalAddress()).getAddress();
         }
-    }
-
-    /**
-     * Returns the IPv6 wildcard address to try binding first, or null to bind only the requested address. As with
-     * Java's sockets, a wildcard accepts both IP versions where the kernel has both.
-     */
-    public static @Nullable InetSocketAddress dualStack(InetSocketAddress requested) {
-        return requested.getAddress().isAnyLocalAddress() && !Boolean.getBoolean("java.net.preferIPv4Stack")
-                ? new InetSocketAddress(InetAddress.ofLiteral("::"), requested.getPort())
-                : null;
     }
 
     /**
