@@ -49,7 +49,7 @@ final class Frame {
      *   <li>Add a feature bit to {@link Hello}. Announce it in {@link Stream#open} on every link, unlike
      *       {@link Hello#ONE_SIDED}, which only some announce. Older peers ignore unknown feature bits.
      *   <li>Keep the peer's bit in {@link Stream#onConnected}, and send the flag only if it is set. {@link #PROBE} shows
-     *       the rest: a flag in {@code Stream.unsentFlags} goes out once, on the next frame, which is sent even if it is
+     *       the rest: a flag given to {@link ControlFlags#send} goes out once, on the next frame, which is sent even if it is
      *       empty. It keeps no order with the bytes that wait for credit. A flag that describes one frame's payload goes
      *       to {@code Sender.finishFrame} instead, as {@link #NOTE} does.
      *   <li>If code outside a turn's dispatch sets it, have that call {@code Connection.onStreamChanged}, or the frame

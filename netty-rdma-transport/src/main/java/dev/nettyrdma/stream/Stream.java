@@ -21,7 +21,6 @@ public final class Stream {
     /** The most that {@link #writeLast} copies. The peer chooses its window, and must not choose what we allocate. */
     public static final int MAX_LAST_BYTES = 4 << 20;
 
-    private static final int REPEATED_FLAGS = Frame.FIN | Frame.FIN_ACK | Frame.EXITING;
     private static final long SHRINK_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private enum State {
@@ -46,24 +45,15 @@ public final class Stream {
     private final Credits credits = new Credits();
     private final Sender sender;
     private final Liveness liveness = new Liveness();
+    private final ControlFlags control = new ControlFlags();
     private final Receipts receipts = new Receipts();
 
     private State state = State.CONNECTING;
 
-    /** The flags that the next frame must carry. While there are any, a frame is sent even if it is empty. */
-    private int unsentFlags;
-
-    /** FIN, FIN_ACK and EXITING, once they have been sent. Every later frame repeats them. */
-    private int sentFlags;
-
-    /** FIN and FIN_ACK, once they have arrived, and EXITING if the latest frame had it. */
-    private int peerFlags;
-
     private boolean writable = true;
-    /** Whether the output has been shut down. FIN joins {@link #unsentFlags} once the backlog has been sent. */
+    /** Whether the output has been shut down. FIN follows once the backlog has been sent. */
     private boolean finWanted;
 
-    private boolean probeAnswerOwed;
     private long closeDeadlineNanos;
     private long lastShrinkNanos;
     private @Nullable IOException failure;
@@ -154,19 +144,11 @@ public final class Stream {
         if ((note == null ? length : note.cost()) > 0 && hasPeerFinished()) {
             throw new ProtocolException("the peer sent data after its FIN");
         }
-        if ((flags & Frame.FIN_ACK) != 0 && (sentFlags & Frame.FIN) == 0) {
-            throw new ProtocolException("the peer acknowledged a FIN that was not sent");
-        }
+        control.check(flags);
         slots.use(frame.writerIndex(), (flags & Frame.SHORT) != 0, inbox.window());
         credits.update(frame, flags);
         receipts.onFrame(flags, length, credits.slots());
-        if ((flags & Frame.FIN) != 0 && !hasPeerFinished()) {
-            unsentFlags |= Frame.FIN_ACK;
-        }
-        // An exiting peer waits for the receipt of its notice, and of each write after that.
-        boolean wantsReceipt = (flags & Frame.EXITING) != 0 && (length > 0 || (peerFlags & Frame.EXITING) == 0);
-        probeAnswerOwed |= wantsReceipt || (flags & Frame.PROBE) != 0;
-        peerFlags = (peerFlags & ~Frame.EXITING) | (flags & REPEATED_FLAGS);
+        control.onFrame(flags, length > 0);
         return note == null ? length : readNote(note);
     }
 
@@ -212,13 +194,11 @@ public final class Stream {
      * acknowledgement of our close, that is the normal end of a connection. Otherwise it is a reset.
      */
     public void onDisconnect(IOException cause) {
+        control.onDisconnect();
         if (cause instanceof ProtocolException) {
             end(CloseReason.PROTOCOL_ERROR, cause);
         } else if (state == State.ABORTING) {
             end(CloseReason.ABORTED, null);
-        } else if (state != State.ENDED && (peerFlags & Frame.EXITING) != 0) {
-            peerFlags |= Frame.FIN;
-            end(CloseReason.CLEAN, null);
         } else if (hasPeerFinished() || (state != State.OPEN && isFinAcknowledged())) {
             end(CloseReason.CLEAN, null);
         } else {
@@ -269,7 +249,7 @@ public final class Stream {
         boolean maySend = state == State.OPEN || state == State.CLOSING;
         if (maySend) {
             sender.sendBacklog();
-            unsentFlags |= finWanted && !sender.hasBacklog() ? Frame.FIN & ~sentFlags : 0;
+            control.send(finWanted && !sender.hasBacklog() ? Frame.FIN : 0);
         }
         sender.sendOpenFrame();
         while (maySend && owesFrame() && sender.sendControl()) {
@@ -301,7 +281,7 @@ public final class Stream {
     public void announceExit() {
         if (state == State.OPEN && exit == null && receipts.areExchanged()) {
             exit = new ExitNotice(receipts.nextFrame(), takenBytes(), takenBytes() + credits.bytes());
-            unsentFlags |= Frame.EXITING;
+            control.send(Frame.EXITING);
         }
     }
 
@@ -314,8 +294,7 @@ public final class Stream {
 
     /** Tells whether a frame must be sent even if there is no payload for it. */
     private boolean owesFrame() {
-        return unsentFlags != 0
-                || probeAnswerOwed
+        return control.owesFrame()
                 || slots.owesFrame()
                 || credits.mustUseUpLargeSlots()
                 || (inbox.owesFrame() && !hasPeerFinished());
@@ -341,9 +320,7 @@ public final class Stream {
      * finished, or at the deadline.
      */
     public void abort(long deadlineNanos) {
-        unsentFlags &= ~(Frame.FIN | Frame.EXITING);
-        if (state == State.OPEN && (sentFlags & Frame.EXITING) != 0) {
-            sentFlags &= ~Frame.EXITING;
+        if (control.retractCleanEnd() && state == State.OPEN) {
             sender.sendControl(); // Takes the notice back, or the peer would see a clean end.
         }
         beginClose(State.ABORTING, deadlineNanos);
@@ -398,7 +375,7 @@ public final class Stream {
     private void checkLiveness(long nowNanos) {
         Liveness.Verdict verdict = liveness.check(nowNanos);
         if (verdict == Liveness.Verdict.PROBE) {
-            unsentFlags |= Frame.PROBE;
+            control.send(Frame.PROBE);
         } else if (verdict == Liveness.Verdict.DEAD) {
             long millis = TimeUnit.NANOSECONDS.toMillis(liveness.timeoutNanos());
             end(
@@ -465,16 +442,16 @@ public final class Stream {
     /** Tells whether merged bytes, credits or flags are waiting for {@link #endTurn} to send them. */
     public boolean hasUnsent() {
         return state != State.ENDED
-                && (sender.hasOpenFrame() || owesFrame() || (finWanted && (sentFlags & Frame.FIN) == 0));
+                && (sender.hasOpenFrame() || owesFrame() || (finWanted && !control.hasSent(Frame.FIN)));
     }
 
     /** Tells whether the peer's FIN has arrived: the inbox holds the last of its bytes. */
     public boolean hasPeerFinished() {
-        return (peerFlags & Frame.FIN) != 0;
+        return control.hasReceived(Frame.FIN);
     }
 
     private boolean isFinAcknowledged() {
-        return (peerFlags & Frame.FIN_ACK) != 0;
+        return control.hasReceived(Frame.FIN_ACK);
     }
 
     /** Tells whether the link is closed. */
@@ -500,11 +477,7 @@ public final class Stream {
         @Override
         public int announce(ByteBuf frame, long endOffset) {
             inbox.announce(frame);
-            int flags = slots.announce(frame) | receipts.announce(endOffset) | unsentFlags | sentFlags;
-            sentFlags |= unsentFlags & REPEATED_FLAGS;
-            unsentFlags = 0;
-            probeAnswerOwed = false;
-            return flags;
+            return slots.announce(frame) | receipts.announce(endOffset) | control.announce();
         }
     }
 }
