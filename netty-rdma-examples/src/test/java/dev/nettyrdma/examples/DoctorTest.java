@@ -4,8 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonParser;
 import dev.nettyrdma.testing.Jvm;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** The doctor's exit code says whether a program with the same settings could connect on this machine. */
 class DoctorTest {
@@ -31,6 +34,16 @@ class DoctorTest {
         assertThat(run(0, Map.of("FI_PROVIDER", "udp"), PROVIDERS + "socket", "doctor"))
                 .containsPattern("OK +socket on 127.0.0.1: a message came back")
                 .containsPattern("WARNING +tcp: ");
+    }
+
+    @Test
+    void onlySocketPassesWithoutLibfabric(@TempDir Path folder) throws Exception {
+        Files.writeString(folder.resolve("libfabric.so.1"), "");
+        Map<String, String> broken = Map.of("LD_LIBRARY_PATH", folder.toString());
+
+        assertThat(run(0, broken, PROVIDERS + "socket", "doctor")).containsPattern("WARNING +library: cannot load");
+        assertThat(run(1, broken, PROVIDERS + "verbs,socket", "doctor"))
+                .containsPattern("FAILED +library: cannot load");
     }
 
     @Test
