@@ -19,9 +19,13 @@ final class CallOrder {
         this.channel = channel;
     }
 
+    boolean hasQueued() {
+        return queued.get() > 0;
+    }
+
     /** Tells whether a call made now would run directly: this is the channel's loop, and no earlier call is queued. */
     boolean runsAtOnce() {
-        return channel.eventLoop().inEventLoop() && queued.get() == 0;
+        return channel.eventLoop().inEventLoop() && !hasQueued();
     }
 
     /**

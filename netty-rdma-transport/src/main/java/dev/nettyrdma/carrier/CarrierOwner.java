@@ -13,6 +13,12 @@ public interface CarrierOwner {
     /** Tells whether the pipeline wants input now. */
     boolean isReading();
 
+    /** Tells whether the channel has flushed bytes that the carrier has not taken. */
+    boolean hasUntakenWrites();
+
+    /** Offers the carrier those bytes, but completes no promise, so that this is safe inside a handler. */
+    void offerWrites();
+
     /**
      * Reports that the carrier may have new input, room for output, or a failure. It is called on the channel's loop,
      * and can run the pipeline's handlers.

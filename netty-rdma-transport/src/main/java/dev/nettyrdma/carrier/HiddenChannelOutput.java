@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * write of it has succeeded. The number of unreleased bytes is limited, so that the rest stay in the owner's outbound
  * buffer and back-pressure reaches the application.
  *
- * <p>The hidden channel's loop writes the volatile fields. The others belong to the owner's loop.
+ * <p>Both loops use the volatile fields. The others belong to the owner's loop.
  */
 abstract class HiddenChannelOutput implements CarrierOutput {
     private static final int MAX_UNRELEASED_BYTES = 256 << 10;
@@ -37,6 +37,7 @@ abstract class HiddenChannelOutput implements CarrierOutput {
     private volatile long releasedBytes;
     private volatile @Nullable IOException writeFailure;
     private long takenBytes;
+    private volatile boolean leftBytes;
 
     /** Set while {@link #write} is running. */
     private boolean writing;
@@ -66,6 +67,7 @@ abstract class HiddenChannelOutput implements CarrierOutput {
             throw broken;
         }
         writing = true;
+        leftBytes = true;
         try {
             // A socket can complete each write at once, which makes room for the next. The rounds are limited so that
             // one channel with much to send cannot monopolize the loop.
@@ -84,7 +86,13 @@ abstract class HiddenChannelOutput implements CarrierOutput {
             hidden.notifyLater();
         } finally {
             writing = false;
+            leftBytes = source.hasData();
         }
+    }
+
+    /** Tells whether the owner's latest write has left bytes behind, or is still under way. Any thread may call this. */
+    final boolean hasLeftBytes() {
+        return leftBytes;
     }
 
     @Override

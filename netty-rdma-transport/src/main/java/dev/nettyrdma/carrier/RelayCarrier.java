@@ -13,6 +13,7 @@ import io.netty.channel.socket.ChannelOutputShutdownEvent;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.util.concurrent.Promise;
 import java.io.IOException;
+import java.util.function.BooleanSupplier;
 
 /**
  * Carries a channel that is registered with a loop other than its connection's home loop. A libfabric endpoint cannot
@@ -22,11 +23,14 @@ import java.io.IOException;
  */
 public final class RelayCarrier extends HiddenChannelCarrier implements OneSidedCarrier {
     /**
-     * The hidden channel that has taken over the connection. Except for {@link #channel}, its methods are called on the
+     * The hidden channel that has taken over the connection. Except for the first two, its methods are called on the
      * home loop.
      */
     public interface Twin {
         SocketChannel channel();
+
+        /** Tells the twin how to find out whether the owner has flushed bytes that have yet to reach it. */
+        void setRelayHasMore(BooleanSupplier hasMore);
 
         /** Tells whether the twin is active, and its connection has broken. */
         boolean isBroken();
@@ -49,6 +53,7 @@ public final class RelayCarrier extends HiddenChannelCarrier implements OneSided
         super(owner, twin.channel(), provider);
         this.twin = twin;
         output = new Output(startOffset);
+        twin.setRelayHasMore(() -> output.hasLeftBytes() || hidden.calls.hasQueued());
         twin.channel().pipeline().addFirst(new EventsAsInput());
     }
 
@@ -62,6 +67,7 @@ public final class RelayCarrier extends HiddenChannelCarrier implements OneSided
         RelayCarrier relay = new RelayCarrier(owner, twin, connection.provider(), startOffset);
         connection.home().register(relay.hidden.newPromise()).addListener(registered -> {
             if (!registered.isSuccess()) {
+                connection.discardInputAfterHomeLoop();
                 relay.hidden.onClosed();
             }
         });

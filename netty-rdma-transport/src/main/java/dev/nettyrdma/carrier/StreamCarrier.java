@@ -102,7 +102,7 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
     public void configure() {
         stream.inbox().setWindow(sink.window());
         connection.setLivenessTimeout(livenessNanos());
-        connection.setEndsCleanlyAtExit(sink.owner.config().getSoLinger() != 0);
+        connection.setExitWriter(sink.owner.config().getSoLinger() == 0 ? null : sink);
         connection.onStreamChanged();
         String warning = connection.provider().trafficClassWarning();
         if (warning != null && sink.owner.config().getTrafficClass() != 0 && !TRAFFIC_CLASS_REPORTED.getAndSet(true)) {
@@ -146,6 +146,7 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
         if (!home.inEventLoop()) {
             if (!LoopTasks.later(home, () -> close(onClosed))) {
                 // The home loop has terminated, and closes its connections as it does so.
+                discardInputAfterHomeLoop();
                 onClosed.accept(linger > 0 ? HiddenChannel.closedWithFirstLoop() : null);
             }
             return;
@@ -153,7 +154,7 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
         long timeout = linger > 0 ? TimeUnit.SECONDS.toNanos(linger) : Math.max(MIN_CLOSE_NANOS, livenessNanos());
         connection.close(linger == 0, linger == 0 ? ABORT_NANOS : timeout);
         Runnable finish = () -> {
-            if (stream.hasEnded()) {
+            if (connection.isReleased()) {
                 connection.setObserver(() -> {});
                 IOException doubt = linger == 0 ? null : checkDelivery();
                 onClosed.accept(linger > 0 ? doubt : null);
@@ -161,6 +162,14 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
         };
         connection.setObserver(finish);
         finish.run();
+    }
+
+    /**
+     * Frees the unread input once the home loop, which takes no more tasks, has ended. That loop no longer knows of a
+     * stream that ended before it. Any thread may call this.
+     */
+    void discardInputAfterHomeLoop() {
+        home.terminationFuture().addListener(terminated -> stream.inbox().discard());
     }
 
     /** Counts and describes an ended stream whose peer has not confirmed every byte. Returns null if it has. */

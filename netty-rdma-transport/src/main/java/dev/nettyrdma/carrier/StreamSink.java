@@ -1,16 +1,17 @@
 package dev.nettyrdma.carrier;
 
+import dev.nettyrdma.connect.Connection;
 import dev.nettyrdma.stream.Sink;
 import dev.nettyrdma.stream.Stream;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 
 /**
- * Tells a {@link Stream} what it needs to know about the channel that reads it: whether it is reading, and how to
- * allocate its buffers. This is separate from {@link StreamCarrier} because a connection needs its sink when it is
+ * Tells a {@link Stream} what it needs to know about its channel: whether that is reading, how to allocate its
+ * buffers, and whether it has more to write. This is separate from {@link StreamCarrier} because a connection needs its sink when it is
  * made, and the carrier needs the connection. It belongs to the home loop.
  */
-public final class StreamSink implements Sink {
+public final class StreamSink implements Sink, Connection.Writer {
     private static final int MIN_WINDOW = 4 << 10;
 
     /** The channel that reads the stream. The twin replaces it if the channel moves to another loop. */
@@ -33,6 +34,18 @@ public final class StreamSink implements Sink {
     @Override
     public boolean isReading() {
         return !suspended && owner.isReading();
+    }
+
+    @Override
+    public boolean hasMore() {
+        return !suspended && owner.hasUntakenWrites();
+    }
+
+    @Override
+    public void writeMore() {
+        if (!suspended) {
+            owner.offerWrites();
+        }
     }
 
     @Override

@@ -140,6 +140,21 @@ final class ChannelWriter {
         }
     }
 
+    boolean hasUntaken() {
+        return !ending && writes.hasUntaken();
+    }
+
+    /** Passes the carrier what it takes now, and leaves the promises and any error to the next {@link #write}. */
+    void offer(Carrier carrier) {
+        try {
+            if (hasUntaken()) {
+                carrier.output().write(writes);
+            }
+        } catch (IOException | RuntimeException e) {
+            // The bytes stay untaken, so the stream does not end cleanly.
+        }
+    }
+
     /** Tells whether {@link #write} is running, which means that the caller is a listener or handler called from it. */
     boolean isWriting() {
         return writing;

@@ -121,6 +121,11 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
         return bytes;
     }
 
+    /** Tells whether a flushed message, if only an empty one, has yet to be taken. This changes nothing. */
+    boolean hasUntaken() {
+        return taking != seen || (mayHaveNewMessages && outbound != null && outbound.size() > seen - oldest);
+    }
+
     /** Returns how many messages have been taken whole but not completed. Each search for new ones walks over them. */
     int heldMessages() {
         return taking - oldest;

@@ -5,12 +5,18 @@ import dev.nettyrdma.rma.Region;
 import dev.nettyrdma.rma.Transfer;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.util.concurrent.Promise;
+import java.util.function.BooleanSupplier;
 
 /** Adapts the core of a twin channel to the interface that a {@link RelayCarrier} needs. */
 record RelayTwin(SocketChannelCore core) implements RelayCarrier.Twin {
     @Override
     public SocketChannel channel() {
         return (SocketChannel) core.channel;
+    }
+
+    @Override
+    public void setRelayHasMore(BooleanSupplier hasMore) {
+        core.setRelayHasMore(hasMore);
     }
 
     @Override

@@ -20,6 +20,7 @@ import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.nio.channels.ClosedChannelException;
 import java.util.concurrent.Executor;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -47,6 +48,8 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
 
     /** The outbound half. It is null until the channel has a carrier, and again after the close. */
     private @Nullable ChannelWriter writer;
+
+    private BooleanSupplier relayHasMore = () -> false;
 
     /**
      * Makes the core of a channel. This runs inside Netty's constructor, when the channel has no pipeline yet.
@@ -292,6 +295,23 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
     @Override
     public boolean merge(ByteBuf buffer) {
         return writer != null && writer.merge(carrier(), buffer);
+    }
+
+    @Override
+    public boolean hasUntakenWrites() {
+        return (writer != null && writer.hasUntaken()) || relayHasMore.getAsBoolean();
+    }
+
+    @Override
+    public void offerWrites() {
+        if (writer != null) {
+            writer.offer(carrier());
+        }
+    }
+
+    /** Gives a twin, before it is registered, the means to tell whether more bytes are on their way to it. */
+    void setRelayHasMore(BooleanSupplier hasMore) {
+        relayHasMore = hasMore;
     }
 
     FlushedWrites flushedWrites() throws ClosedChannelException {

@@ -11,6 +11,7 @@ import dev.nettyrdma.msg.LinkFactory;
 import dev.nettyrdma.msg.LinkOwner;
 import dev.nettyrdma.msg.LoopDomain;
 import dev.nettyrdma.msg.RmaLink;
+import dev.nettyrdma.provider.Diagnosis;
 import dev.nettyrdma.provider.FabricProvider;
 import dev.nettyrdma.rma.OneSidedAccess;
 import dev.nettyrdma.stream.Hello;
@@ -40,6 +41,15 @@ public final class Connection extends Participant implements LinkOwner, OneSided
     /** How many times the deadlines are checked within one liveness timeout. */
     private static final int TICKS_PER_TIMEOUT = 20;
 
+    /** The channel that writes to a connection, as far as an exit of the JVM needs it. */
+    public interface Writer {
+        /** Tells whether it has flushed bytes that the stream has not taken. */
+        boolean hasMore();
+
+        /** Offers the stream those bytes, and completes no promise. */
+        void writeMore();
+    }
+
     private final Engine engine;
     private final EndpointLink link;
     private final Stream stream;
@@ -59,7 +69,10 @@ public final class Connection extends Participant implements LinkOwner, OneSided
 
     private boolean established;
     private boolean notifyOnTick;
-    private boolean endsCleanlyAtExit = true;
+    private boolean endpointClosed;
+
+    /** The writer whose bytes an exit of the JVM is to deliver, or null if the exit is to be a reset. */
+    private @Nullable Writer exitWriter;
 
     /** Whether the stream has not been used since its last tick, so that {@link #nextStreamTickNanos} still holds. */
     private boolean idleSinceTick;
@@ -127,9 +140,6 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         localAddress = bound != null ? bound : localAddress;
         established = true;
         engine.counters().addConnections(provider().name(), 1);
-        if (engine.isExiting()) {
-            prepareForExit();
-        }
         engine.requestDispatch(this);
     }
 
@@ -153,6 +163,9 @@ public final class Connection extends Participant implements LinkOwner, OneSided
 
     @Override
     public void onDisconnect(IOException cause) {
+        if (Diagnosis.isReset(cause)) {
+            stream.onPeerGone();
+        }
         stream.onDisconnect(cause);
     }
 
@@ -167,10 +180,11 @@ public final class Connection extends Participant implements LinkOwner, OneSided
 
     @Override
     public void onEndpointClosed() {
+        endpointClosed = true;
         if (oneSided != null) {
             oneSided.onEndpointClosed();
-            engine.requestDispatch(this);
         }
+        engine.requestDispatch(this);
     }
 
     @Override
@@ -185,6 +199,9 @@ public final class Connection extends Participant implements LinkOwner, OneSided
     @Override
     protected void endTurn() {
         idleSinceTick = false;
+        if (engine.isExiting() && exitWriter != null) {
+            stream.announceExit(exitWriter.hasMore());
+        }
         stream.endTurn();
     }
 
@@ -218,10 +235,9 @@ public final class Connection extends Participant implements LinkOwner, OneSided
     }
 
     @Override
-    protected void prepareForExit() {
-        if (endsCleanlyAtExit) {
-            stream.announceExit();
-            engine.requestEndTurn(this);
+    protected void writeWithoutDispatch() {
+        if (exitWriter != null && established) {
+            exitWriter.writeMore();
         }
     }
 
@@ -230,12 +246,9 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         return stream.isReadyForExit();
     }
 
-    /** Sets whether the peer is to see a clean end or a reset if the JVM exits with this connection open. */
-    public void setEndsCleanlyAtExit(boolean endsCleanly) {
-        endsCleanlyAtExit = endsCleanly;
-        if (engine.isExiting()) {
-            prepareForExit();
-        }
+    /** Has the peer see this writer's bytes and a clean end if the JVM exits. With null it sees a reset. */
+    public void setExitWriter(@Nullable Writer writer) {
+        exitWriter = writer;
     }
 
     @Override
@@ -340,7 +353,7 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         // The FINs of many connections would fill both ends' completion queues, and other traffic would wait behind
         // them.
         stream.inbox().discard();
-        engine.pacer().run(() -> {
+        engine.pacer().runClose(() -> {
             idleSinceTick = false;
             stream.close(deadline);
             stream.endTurn();
@@ -353,6 +366,11 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         stream.setLivenessTimeout(nanos);
         tickIntervalNanos = nanos == 0 ? Engine.SWEEP_NANOS : Math.max(MIN_TICK_NANOS, nanos / TICKS_PER_TIMEOUT);
         engine.sweepWithin(tickIntervalNanos);
+    }
+
+    /** Tells whether the stream has ended and the endpoint is closed too, which can be some turns later. */
+    public boolean isReleased() {
+        return endpointClosed;
     }
 
     /** Tells whether the handshake has succeeded, whatever has happened since. */

@@ -201,10 +201,7 @@ public final class Engine {
 
     private void sweep(long nowNanos) {
         // Read what has arrived before checking deadlines, or a pause of this loop would look like silent peers.
-        for (int i = 0; i < resources.size(); i++) {
-            resources.get(i).drainQueues();
-        }
-        runAfterPolling();
+        drainQueues();
         long interval = SWEEP_NANOS;
         // A tick can remove any number of participants, so the index is checked against the size each time.
         for (int i = participants.size() - 1; i >= 0; i = Math.min(i, participants.size()) - 1) {
@@ -286,20 +283,24 @@ public final class Engine {
         return ExitHook.isExiting();
     }
 
-    /** Tells the participants that the JVM is exiting, and returns a list of them that the caller may change. */
-    List<Participant> prepareForExit() {
-        List<Participant> told = new ArrayList<>(participants);
-        told.forEach(Participant::prepareForExit);
-        endTurn();
-        return told;
+    /** Returns a copy of the list of participants. */
+    List<Participant> participants() {
+        return new ArrayList<>(participants);
     }
 
-    /** Reads the queues and has these participants send what is due. Like polling, this is safe inside a handler. */
-    void turnWithoutDispatch(List<Participant> senders) {
-        resources.forEach(LoopResource::drainQueues);
-        runAfterPolling();
-        senders.forEach(this::requestEndTurn);
+    /** Has these participants send what is due, and removes those that are then ready for the JVM's exit. */
+    void removeReadyForExit(List<Participant> waiting) {
+        waiting.forEach(this::requestEndTurn);
         endTurn();
+        waiting.removeIf(Participant::isReadyForExit);
+    }
+
+    /** Reads every queue. Nothing is dispatched, so this is safe inside a handler. */
+    void drainQueues() {
+        for (int i = 0; i < resources.size(); i++) {
+            resources.get(i).drainQueues();
+        }
+        runAfterPolling();
     }
 
     /** Ends the participants that are left, and frees every resource. */

@@ -78,7 +78,7 @@ final class ExitHook extends Thread {
                 own.add(engine);
             } else {
                 CompletableFuture<Boolean> ready = new CompletableFuture<>();
-                if (engine.execute(() -> awaitOnLoop(engine, engine.prepareForExit(), ready))) {
+                if (engine.execute(() -> awaitOnLoop(engine, engine.participants(), ready))) {
                     loopsReady.add(ready);
                 }
             }
@@ -92,7 +92,7 @@ final class ExitHook extends Thread {
 
     /** Checks on a running loop, and again after each pause, until all its participants have been ready. */
     private static void awaitOnLoop(Engine engine, List<Participant> waiting, CompletableFuture<Boolean> ready) {
-        waiting.removeIf(Participant::isReadyForExit);
+        engine.removeReadyForExit(waiting);
         if (waiting.isEmpty()) {
             ready.complete(true);
             return;
@@ -106,11 +106,12 @@ final class ExitHook extends Thread {
     }
 
     private void awaitInPlace(Engine engine) {
-        List<Participant> waiting = engine.prepareForExit();
+        List<Participant> waiting = engine.participants();
         do {
             Uninterrupted.park(PAUSE_NANOS);
-            engine.turnWithoutDispatch(waiting);
-            waiting.removeIf(Participant::isReadyForExit);
+            engine.drainQueues();
+            waiting.forEach(Participant::writeWithoutDispatch);
+            engine.removeReadyForExit(waiting);
         } while (!waiting.isEmpty() && System.nanoTime() - deadlineNanos < 0);
     }
 

@@ -18,7 +18,10 @@ public final class Pacer {
     private static final long PINNED_BYTES_PER_TURN = 32 << 20;
     private static final System.Logger LOGGER = System.getLogger(Pacer.class.getName());
 
-    private final ArrayDeque<Runnable> waiting = new ArrayDeque<>();
+    // The two queues take turns, so that a new connection does not wait for a whole storm of closes.
+    private final ArrayDeque<Runnable> opens = new ArrayDeque<>();
+    private final ArrayDeque<Runnable> closes = new ArrayDeque<>();
+
     private int steps;
     private long pinnedBytes;
     private boolean stopped;
@@ -26,10 +29,19 @@ public final class Pacer {
     Pacer() {}
 
     /**
-     * Runs a piece of slow work now if this turn has room for it, and otherwise in a later turn, in the order of the
+     * Runs a step of opening a connection now if this turn has room for it, and otherwise in a later turn, in the order of the
      * calls. Work that waits runs where application code may be called, and always before the loop's resources close.
      */
     public void run(Runnable work) {
+        run(work, opens);
+    }
+
+    /** Does the same as {@link #run} for a step of closing a connection. */
+    public void runClose(Runnable work) {
+        run(work, closes);
+    }
+
+    private void run(Runnable work, ArrayDeque<Runnable> waiting) {
         if (stopped || (waiting.isEmpty() && steps < STEPS_PER_TURN)) {
             steps++;
             work.run();
@@ -48,7 +60,7 @@ public final class Pacer {
     }
 
     boolean hasWaiting() {
-        return !waiting.isEmpty();
+        return !opens.isEmpty() || !closes.isEmpty();
     }
 
     /** Renews the allowance, and spends it on the work that has waited longest. */
@@ -68,6 +80,7 @@ public final class Pacer {
     }
 
     private void runOldest() {
+        ArrayDeque<Runnable> waiting = opens.isEmpty() || (steps % 2 == 0 && !closes.isEmpty()) ? closes : opens;
         steps++;
         try {
             waiting.remove().run();

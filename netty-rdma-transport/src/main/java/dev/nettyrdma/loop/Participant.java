@@ -30,10 +30,10 @@ public abstract class Participant {
         terminate();
     }
 
-    /** Starts whatever the peer needs before the JVM exits. The participant goes on working until then. */
-    protected void prepareForExit() {}
+    /** Sends more of what has been flushed, for a loop that can no longer dispatch because it is exiting the JVM. */
+    protected void writeWithoutDispatch() {}
 
-    /** Tells whether the exit need no longer wait for this participant. */
+    /** Tells whether the JVM's exit need no longer wait for this participant. {@link #endTurn} comes just before. */
     protected boolean isReadyForExit() {
         return true;
     }

@@ -29,7 +29,8 @@ public interface LinkOwner {
     void onLinkClosed();
 
     /**
-     * Reports that a closed link's one-sided operations, and its peer's, have ended too. This comes just before
+     * Reports that a closed link's endpoint is closed too, which frees its port and ends the one-sided operations of
+     * both ends. This comes just before
      * {@link #onLinkClosed} or, if many links are closing, some turns after it.
      */
     default void onEndpointClosed() {}

@@ -353,7 +353,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
         if (Arrays.stream(tails).anyMatch(Objects::nonNull)) {
             closeEndpoint();
         } else {
-            domain.engine().pacer().run(this::closeEndpoint);
+            domain.engine().pacer().runClose(this::closeEndpoint);
         }
         owner.onLinkClosed();
     }

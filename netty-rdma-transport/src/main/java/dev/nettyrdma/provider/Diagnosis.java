@@ -22,6 +22,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns libfabric's error codes into the exceptions that TCP would give, with a cause and a remedy. */
 public final class Diagnosis {
+    private static final String RESET = "Connection reset by peer";
+
     /** The advice that is left when the cause is unknown. */
     static final String LOG_LEVEL_HINT = "FI_LOG_LEVEL=info makes libfabric say more";
 
@@ -122,7 +124,12 @@ public final class Diagnosis {
     }
 
     public static IOException reset() {
-        return new SocketException("Connection reset by peer");
+        return new SocketException(RESET);
+    }
+
+    /** Tells whether a connection ended because its peer disconnected, as opposed to an error here or on the way. */
+    public static boolean isReset(IOException cause) {
+        return RESET.equals(cause.getMessage());
     }
 
     /**

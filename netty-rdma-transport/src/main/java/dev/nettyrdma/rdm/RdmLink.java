@@ -416,5 +416,12 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
         public void onLinkClosed() {
             // Only RdmLink closes the control connection, so there is nothing to report.
         }
+
+        @Override
+        public void onEndpointClosed() {
+            if (closed) { // Otherwise the link's constructor has failed.
+                owner.onEndpointClosed();
+            }
+        }
     }
 }

@@ -55,12 +55,13 @@ final class ReadTarget {
         return buffer.writerIndex() + reservedBytes - length;
     }
 
-    /** Ends a read's claim, and gives back what it had reserved. */
-    void unclaim(int reserved) {
+    /** Gives back the range of the oldest read, which has ended, or of the newest, of which nothing was posted. */
+    void unreserve(int length) {
+        reservedBytes -= length;
+    }
+
+    void unclaim() {
         synchronized (IN_USE) {
-            if (reserved > 0) {
-                reservedBytes -= reserved;
-            }
             if (--claims == 0) {
                 IN_USE.remove(buffer);
             }

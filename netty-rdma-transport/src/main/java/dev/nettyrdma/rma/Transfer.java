@@ -153,9 +153,18 @@ public final class Transfer {
         promise.trySuccess(null);
     }
 
+    /** Gives up a read's place in its buffer, if it has one, so that later reads leave no hole. */
+    void unreserve() {
+        if (target != null && index != ReadTarget.WAIT) {
+            index = ReadTarget.WAIT;
+            target.unreserve(length);
+        }
+    }
+
     private void releaseBuffer() {
         if (target != null) {
-            target.unclaim(index == ReadTarget.WAIT ? 0 : length);
+            unreserve();
+            target.unclaim();
         }
         ReferenceCountUtil.safeRelease(buffer);
     }

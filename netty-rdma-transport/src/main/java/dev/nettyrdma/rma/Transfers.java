@@ -173,6 +173,7 @@ final class Transfers {
                 return false;
             }
             transfer.failure = cause;
+            transfer.unreserve();
             return completing.add(transfer);
         });
     }

@@ -22,12 +22,17 @@ final class ControlFlags {
         unsent |= flag & ~sent;
     }
 
-    /** Drops the flags that would make a disconnect look clean. Returns true if the peer has been sent EXITING. */
-    boolean retractCleanEnd() {
-        boolean announced = hasSent(Frame.EXITING);
-        unsent &= ~(Frame.FIN | Frame.EXITING);
-        sent &= ~Frame.EXITING;
-        return announced;
+    /** Leaves a flag out of the frames from now on. Returns true if the peer has been sent it. */
+    boolean retract(int flag) {
+        boolean wasSent = hasSent(flag);
+        unsent &= ~flag;
+        sent &= ~flag;
+        return wasSent;
+    }
+
+    /** Drops a flag that is waiting for a frame. */
+    void cancel(int flag) {
+        unsent &= ~flag;
     }
 
     boolean hasSent(int flag) {
@@ -46,18 +51,16 @@ final class ControlFlags {
     }
 
     /** Takes the flags of a valid frame, and prepares the answer that they call for. */
-    void onFrame(int flags, boolean hasPayload) {
+    void onFrame(int flags) {
         if ((flags & Frame.FIN) != 0) {
             send(Frame.FIN_ACK);
         }
-        // An exiting peer waits for the receipt of its notice, and of each write after that.
-        boolean wantsReceipt = (flags & Frame.EXITING) != 0 && (hasPayload || !hasReceived(Frame.EXITING));
-        answerOwed |= wantsReceipt || (flags & Frame.PROBE) != 0;
+        answerOwed |= (flags & Frame.PROBE) != 0;
         received = (received & ~Frame.EXITING) | (flags & REPEATED);
     }
 
-    /** Takes a disconnect for the FIN that an exiting peer does not send. */
-    void onDisconnect() {
+    /** Takes the peer's disconnect for the FIN that it does not send if it is exiting. */
+    void onPeerGone() {
         received |= hasReceived(Frame.EXITING) ? Frame.FIN : 0;
     }
 

@@ -1,28 +1,58 @@
 package dev.nettyrdma.stream;
 
 /**
- * The state of a stream whose process is about to exit, and has told the peer so with {@link Frame#EXITING}.
+ * Tells the peer, with {@link Frame#EXITING}, when a disconnect would be the clean end of an exiting process.
  *
  * <p>The kernel ends an exiting process's TCP connections in good order, but its queue pairs abruptly. The stream cannot
- * simply close first, because the application's shutdown hooks may still be using it. So it stays open, and the peer
- * takes the disconnect for a clean end. That end hides no loss, since from now on a write succeeds only when the peer
- * has confirmed it.
- *
- * @param frame the number of the first frame with the flag
- * @param takenBytes how many bytes had been taken before
- * @param byteLimit how far the peer's window reached then
+ * simply close first, because the application's shutdown hooks may still be using it. So it stays open, and sends the
+ * notice whenever all that was flushed has been sent. Further bytes take the notice back, so that a stream which is cut
+ * short ends in a reset. A write succeeds only once the peer has confirmed it, since the process may end at any moment.
  */
-record ExitNotice(int frame, long takenBytes, long byteLimit) {
-    /** Returns the stream offset up to which writes may succeed. */
-    long safeBytes(Receipts receipts) {
-        return Math.max(takenBytes, receipts.bytesConfirmed());
+final class ExitNotice {
+    private final ControlFlags control;
+    private final Receipts receipts;
+
+    /** The stream offset up to which writes may succeed. */
+    private long safeBytes;
+
+    /** The number of the first frame with the notice that stands now. */
+    private int frame;
+
+    ExitNotice(ControlFlags control, Receipts receipts, long takenBytes) {
+        this.control = control;
+        this.receipts = receipts;
+        safeBytes = takenBytes;
+    }
+
+    /** Has a frame with bytes of the stream take the notice back, and ask for a receipt. */
+    void beforePayload() {
+        control.retract(Frame.EXITING);
+        control.send(Frame.PROBE);
+    }
+
+    /** Has the next frame give the notice or take it back, as need be. No frame may be open. */
+    void update(boolean moreToSend) {
+        if (moreToSend && control.retract(Frame.EXITING)) {
+            control.send(Frame.PROBE);
+        } else if (!moreToSend && !control.hasSent(Frame.EXITING)) {
+            frame = receipts.nextFrame();
+            control.send(Frame.EXITING | Frame.PROBE);
+        }
+    }
+
+    /** Tells whether the peer has the notice, and so every byte before it. */
+    boolean isDelivered() {
+        return control.hasSent(Frame.EXITING) && receipts.isConfirmed(frame);
     }
 
     /**
-     * Tells whether the peer has the notice and all that a socket's buffer would have held. A writer that never pauses
-     * is not waited for beyond the window.
+     * Returns the stream offset up to which writes may succeed. The last write also waits for the notice behind it,
+     * because its success may be all that the exit is waiting for.
      */
-    boolean isDelivered(Receipts receipts, long takenNow) {
-        return receipts.isConfirmed(frame) && receipts.bytesConfirmed() >= Math.min(takenNow, byteLimit);
+    long safeBytes(long takenBytes, boolean moreToSend) {
+        if (moreToSend || receipts.bytesConfirmed() < takenBytes || isDelivered()) {
+            safeBytes = Math.max(safeBytes, receipts.bytesConfirmed());
+        }
+        return safeBytes;
     }
 }

@@ -31,7 +31,7 @@ final class Frame {
     /** Marks the payload as a {@link Note}, which is not part of the byte stream. */
     static final int NOTE = 1 << 5;
 
-    /** Says that the sender's process is exiting, so that a disconnect is a clean end. See {@link ExitNotice}. */
+    /** Says that the sender's process is exiting and has sent all it has, so that a disconnect is a clean end. See {@link ExitNotice}. */
     static final int EXITING = 1 << 6;
 
     /** The bits of the flags that hold a number: how many frames the sender has received. See {@link Receipts}. */

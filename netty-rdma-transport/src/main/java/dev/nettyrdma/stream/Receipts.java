@@ -66,6 +66,11 @@ final class Receipts {
         return owed;
     }
 
+    /** Returns the stream offset at which the latest frame ends. */
+    long bytesSent() {
+        return endOffsets[(framesSent - 1) & (Frame.MAX_SLOTS - 1)];
+    }
+
     long bytesConfirmed() {
         return bytesConfirmed;
     }

@@ -310,6 +310,11 @@ final class Sender implements SendInterleaver {
         return credits.bytesUsed() + (backlog == null ? 0 : backlog.size());
     }
 
+    /** Tells whether bytes that were offered are waiting for credit. */
+    boolean isStalled() {
+        return stalled || backlog != null;
+    }
+
     boolean hasOpenFrame() {
         return open != null;
     }

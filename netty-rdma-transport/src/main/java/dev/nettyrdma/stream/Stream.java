@@ -59,6 +59,7 @@ public final class Stream {
     private @Nullable IOException failure;
     private @Nullable NoteHandler noteHandler;
     private @Nullable ExitNotice exit;
+    private boolean writerHasMore;
 
     public Stream(Link link, Sink sink, Geometry geometry, int window, StreamCounters counters) {
         this.link = link;
@@ -148,7 +149,7 @@ public final class Stream {
         slots.use(frame.writerIndex(), (flags & Frame.SHORT) != 0, inbox.window());
         credits.update(frame, flags);
         receipts.onFrame(flags, length, credits.slots());
-        control.onFrame(flags, length > 0);
+        control.onFrame(flags);
         return note == null ? length : readNote(note);
     }
 
@@ -189,12 +190,18 @@ public final class Stream {
         sender.onSent();
     }
 
+    /** Records that the disconnect which is about to be reported is the peer's own doing, and not an error here. */
+    public void onPeerGone() {
+        if (state != State.ENDED) {
+            control.onPeerGone();
+        }
+    }
+
     /**
      * Ends the stream because the link has disconnected. After the peer's FIN, its notice of an exit, or its
      * acknowledgement of our close, that is the normal end of a connection. Otherwise it is a reset.
      */
     public void onDisconnect(IOException cause) {
-        control.onDisconnect();
         if (cause instanceof ProtocolException) {
             end(CloseReason.PROTOCOL_ERROR, cause);
         } else if (state == State.ABORTING) {
@@ -252,6 +259,9 @@ public final class Stream {
             control.send(finWanted && !sender.hasBacklog() ? Frame.FIN : 0);
         }
         sender.sendOpenFrame();
+        if (exit != null && state == State.OPEN) {
+            exit.update(hasMoreToSend());
+        }
         while (maySend && owesFrame() && sender.sendControl()) {
             // The loop's condition does the sending.
         }
@@ -277,19 +287,35 @@ public final class Stream {
         }
     }
 
-    /** Tells the peer that this process is exiting, if the peer can understand that. See {@link ExitNotice}. */
-    public void announceExit() {
+    /**
+     * Prepares for this process to exit, if the peer can understand that; see {@link ExitNotice}. From now on, call this
+     * before each {@link #endTurn}.
+     *
+     * @param writerHasMore whether the writer has flushed bytes that the stream has not taken
+     */
+    public void announceExit(boolean writerHasMore) {
+        this.writerHasMore = writerHasMore;
         if (state == State.OPEN && exit == null && receipts.areExchanged()) {
-            exit = new ExitNotice(receipts.nextFrame(), takenBytes(), takenBytes() + credits.bytes());
-            control.send(Frame.EXITING);
+            exit = new ExitNotice(control, receipts, takenBytes());
         }
+    }
+
+    private boolean hasMoreToSend() {
+        return writerHasMore || sender.isStalled();
     }
 
     /** Tells whether waiting any longer after {@link #announceExit} would do nothing for the peer. */
     public boolean isReadyForExit() {
         return state == State.OPEN
-                ? exit == null || exit.isDelivered(receipts, takenBytes())
+                ? !hasMoreToSend() && !sender.hasOpenFrame() && (exit == null || exit.isDelivered())
                 : state == State.CONNECTING || state == State.ENDED;
+    }
+
+    /** Tries to take a notice of an exit back, so that the disconnect which follows is a reset. */
+    private void retractExit() {
+        if (control.retract(Frame.EXITING) && state == State.OPEN) {
+            sender.sendControl();
+        }
     }
 
     /** Tells whether a frame must be sent even if there is no payload for it. */
@@ -320,9 +346,8 @@ public final class Stream {
      * finished, or at the deadline.
      */
     public void abort(long deadlineNanos) {
-        if (control.retractCleanEnd() && state == State.OPEN) {
-            sender.sendControl(); // Takes the notice back, or the peer would see a clean end.
-        }
+        control.cancel(Frame.FIN);
+        retractExit();
         beginClose(State.ABORTING, deadlineNanos);
     }
 
@@ -392,6 +417,9 @@ public final class Stream {
         if (state != State.CONNECTING) {
             counters.onClosed(reason);
         }
+        if (reason != CloseReason.CLEAN && reason != CloseReason.RESET) {
+            retractExit();
+        }
         state = State.ENDED;
         failure = cause;
         sender.dropOpenFrame();
@@ -417,7 +445,10 @@ public final class Stream {
      * is announced, the peer must have confirmed them too.
      */
     public long releasedBytes() {
-        return exit == null ? sender.releasedBytes() : Math.min(sender.releasedBytes(), exit.safeBytes(receipts));
+        return exit == null
+                ? sender.releasedBytes()
+                : Math.min(
+                        sender.releasedBytes(), exit.safeBytes(takenBytes(), hasMoreToSend() || state != State.OPEN));
     }
 
     /**
@@ -476,6 +507,9 @@ public final class Stream {
 
         @Override
         public int announce(ByteBuf frame, long endOffset) {
+            if (exit != null && endOffset > receipts.bytesSent()) {
+                exit.beforePayload();
+            }
             inbox.announce(frame);
             return slots.announce(frame) | receipts.announce(endOffset) | control.announce();
         }

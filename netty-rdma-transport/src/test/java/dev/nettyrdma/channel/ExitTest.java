@@ -2,6 +2,7 @@ package dev.nettyrdma.channel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.RdmaChannel;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Environment;
 import dev.nettyrdma.testing.Jvm;
@@ -10,6 +11,7 @@ import dev.nettyrdma.testing.Recorder;
 import dev.nettyrdma.testing.Rig;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOption;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletableFuture;
@@ -30,7 +32,12 @@ class ExitTest {
     enum Way {
         /** It calls {@code System.exit} right after a write, without waiting for that. */
         EXIT,
+        /** It calls that in the task that writes. */
         EXIT_ON_THE_LOOP,
+        /** It moves the channel to another loop, and calls that as soon as the write has begun. */
+        EXIT_AFTER_A_MOVE,
+        /** It half-closes, so that its writes succeed before they are sent, and exits. */
+        EXIT_AFTER_A_HALF_CLOSE,
         SIGTERM,
         /** It exits, and its own shutdown hook goes on writing after ours is done, on old and new channels. */
         HOOK,
@@ -43,11 +50,21 @@ class ExitTest {
             Rig rig = new Rig();
             rig.client.option(ChannelOption.SO_LINGER, way == Way.NO_LINGER ? 0 : -1);
             InetSocketAddress server = new InetSocketAddress(Environment.ADDRESS, Integer.parseInt(args[0]));
-            Channel channel = rig.connect(server, new Recorder());
-            ChannelFuture write = channel.writeAndFlush(Pattern.bytes(channel.alloc(), 0, SIZE));
+            RdmaChannel channel = rig.connect(server, new Recorder());
+            if (way == Way.EXIT_AFTER_A_MOVE) {
+                Await.success(channel.deregister());
+                Await.success(rig.servers.register(channel));
+            }
+            Rig.onLoop(channel, () -> {
+                ChannelFuture write = channel.writeAndFlush(Pattern.bytes(channel.alloc(), 0, SIZE));
+                switch (way) {
+                    case EXIT_ON_THE_LOOP -> System.exit(0);
+                    case EXIT_AFTER_A_HALF_CLOSE -> channel.shutdownOutput();
+                    default -> write.addListener(written -> System.out.println("written"));
+                }
+            });
             switch (way) {
-                case EXIT_ON_THE_LOOP -> write.addListener(written -> System.exit(0));
-                case SIGTERM -> write.addListener(written -> System.out.println("written"));
+                case SIGTERM -> {}
                 case HOOK -> {
                     Runtime.getRuntime().addShutdownHook(new Thread(() -> sayGoodbye(rig, channel, args[2])));
                     System.exit(0);
@@ -78,7 +95,7 @@ class ExitTest {
     }
 
     @ParameterizedTest
-    @EnumSource(names = {"EXIT", "EXIT_ON_THE_LOOP"})
+    @EnumSource(names = {"EXIT", "EXIT_ON_THE_LOOP", "EXIT_AFTER_A_MOVE", "EXIT_AFTER_A_HALF_CLOSE"})
     void thePeerGetsTheBytesAndThenACleanEnd(Way way) throws Exception {
         try (Jvm client = start(way, 0)) {
             client.awaitExit(0);
@@ -125,15 +142,21 @@ class ExitTest {
         assertThat(atServer.awaitFailure()).hasMessageContaining("reset");
     }
 
-    @Test
-    void aFrozenPeerDoesNotHoldTheExitUp() throws Exception {
-        try (Jvm client = start(Way.SIGTERM, 0)) {
-            client.awaitLine("written");
-            CompletableFuture<Void> exited = new CompletableFuture<>();
-            rig.servers.submit(() -> Await.result(exited));
-            client.signal("TERM");
-
-            client.awaitExit(143, Environment.PATIENCE.dividedBy(2));
+    @ParameterizedTest
+    @EnumSource(names = {"EXIT", "EXIT_AFTER_A_HALF_CLOSE"})
+    void aPeerThatFreezesDoesNotHoldTheExitUp(Way way) throws Exception {
+        CompletableFuture<Void> exited = new CompletableFuture<>();
+        Recorder atServer = new Recorder() {
+            @Override
+            public void channelReadComplete(ChannelHandlerContext ctx) throws Exception {
+                if (received() > SIZE / 32) {
+                    Await.result(exited);
+                }
+            }
+        };
+        try (Jvm client = Jvm.start(Client.class, "" + rig.listen(atServer).getPort(), way.name())) {
+            client.awaitExit(0);
+        } finally {
             exited.complete(null);
         }
 

@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
@@ -96,8 +97,10 @@ class StormTest {
             Await.until("all are accepted", () -> servers.connections() == CONNECTIONS);
             CompletableFuture<Void> checked = new CompletableFuture<>();
 
+            List<ChannelFuture> closes = new CopyOnWriteArrayList<>();
+
             rig.clients.submit(() -> {
-                clients.forEach(Channel::close);
+                clients.forEach(client -> closes.add(client.close()));
                 return Await.result(checked);
             });
 
@@ -105,6 +108,7 @@ class StormTest {
                 Await.until("the first are closed", () -> servers.connections() < CONNECTIONS);
                 Await.assertStays(
                         () -> assertThat(servers.connections()).isGreaterThanOrEqualTo(CONNECTIONS - MOST_IN_A_TURN));
+                assertThat(closes).filteredOn(ChannelFuture::isDone).hasSizeLessThanOrEqualTo(MOST_IN_A_TURN);
             } finally {
                 checked.complete(null);
             }

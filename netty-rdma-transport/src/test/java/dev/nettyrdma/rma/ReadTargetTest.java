@@ -33,12 +33,14 @@ class ReadTargetTest {
     private final Recorder atClient = new Recorder();
     private final RdmaRegion region = Regions.patterned(LENGTH, RdmaRegion.Access.READ_WRITE);
     private RdmaChannel client;
+    private RdmaChannel owner;
     private RdmaRemoteRegion remote;
 
     @BeforeEach
     void connect() throws Exception {
         Rig.Pair pair = rig.pair(atClient, new Recorder());
         client = pair.client();
+        owner = pair.child();
         remote = Regions.share(region, pair.child(), atClient);
     }
 
@@ -111,6 +113,29 @@ class ReadTargetTest {
         Await.success(reads.get(0));
         Await.success(second.client().readRemote(alsoRemote, 4, target, 4));
         assertThat(Pattern.matches(target, 0)).isTrue();
+        assertThat(target.release()).isTrue();
+    }
+
+    @Test
+    void readsThatARevocationCancelsLeaveNoHole() throws Exception {
+        RdmaRegion revoked = Regions.patterned(4, RdmaRegion.Access.READ);
+        RdmaRemoteRegion gone = Regions.share(revoked, owner, atClient);
+        ByteBuf target = Unpooled.buffer(4096);
+        List<ChannelFuture> reads = new ArrayList<>();
+
+        Await.success(client.eventLoop().submit(() -> {
+            long sends = rig.servers.stats().sends();
+            revoked.revoke();
+            Await.until("the owner has asked", () -> rig.servers.stats().sends() > sends);
+            while (reads.size() < 100) {
+                reads.add(client.readRemote(gone, 0, target, 4));
+            }
+            return reads.add(client.readRemote(remote, 0, target, 4));
+        }));
+
+        Await.success(reads.getLast());
+        assertThat(target.readableBytes())
+                .isEqualTo(4 * reads.stream().filter(ChannelFuture::isSuccess).count());
         assertThat(target.release()).isTrue();
     }
 

@@ -53,7 +53,7 @@ class BadPeerTest {
         end.write(2, false);
         end.stream.endTurn();
         end.link.intercept();
-        end.link.inject(ByteBufUtil.decodeHexDump("0440" + "0009" + "00000000" + "00002710" + "00000000"));
+        end.link.inject(ByteBufUtil.decodeHexDump("0444" + "0009" + "00000000" + "00002710" + "00000000"));
         end.stream.endTurn();
 
         assertThat(end.stream.confirmedBytes()).isEqualTo(2);

@@ -18,12 +18,17 @@ final class SimulatedEnd implements Source, Sink {
     final Counters counters = new Counters();
 
     long written;
+
+    /** The stream offsets between two writes. */
+    final List<Long> writeEnds = new ArrayList<>(List.of(0L));
+
     long taken;
     long read;
     boolean paused;
     boolean outputEnded;
     boolean closed;
     boolean aborted;
+    boolean exiting;
 
     /** Whether this end is of a release that has no receipts. */
     boolean withoutReceipts;
@@ -67,6 +72,7 @@ final class SimulatedEnd implements Source, Sink {
         while (memory.isWritable()) {
             memory.writeByte(byteAt(written++));
         }
+        writeEnds.add(written);
         messages.add(new Message(memory, inPlace ? memory.asReadOnly() : memory, written));
         flush();
     }
@@ -79,6 +85,9 @@ final class SimulatedEnd implements Source, Sink {
             } catch (IOException e) {
                 throw new UncheckedIOException(e);
             }
+        }
+        if (exiting) {
+            stream.announceExit(hasData());
         }
         require(taken == stream.takenBytes(), "the stream counts what it takes");
         require(

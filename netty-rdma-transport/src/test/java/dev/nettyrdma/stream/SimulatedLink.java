@@ -190,6 +190,7 @@ final class SimulatedLink implements Link {
 
     void receive() {
         if (peer.closed) {
+            stream.onPeerGone();
             stream.onDisconnect(new SocketException("Connection reset by peer"));
         } else {
             inject(peer.onWire.remove().read());

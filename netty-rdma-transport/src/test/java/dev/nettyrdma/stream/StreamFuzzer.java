@@ -82,7 +82,7 @@ public final class StreamFuzzer {
                 end.stream.shutdownOutput();
             }
         } else if (choice == 10) {
-            end.stream.announceExit();
+            end.stream.announceExit(data.consumeBoolean());
         } else {
             end.flush();
             end.stream.endTurn();

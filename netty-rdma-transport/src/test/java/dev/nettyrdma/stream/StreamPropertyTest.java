@@ -45,27 +45,32 @@ class StreamPropertyTest {
             SimulatedEnd exiting = simulation.client;
             SimulatedEnd peer = simulation.server;
             actAtRandom(simulation, random, 0);
-            exiting.stream.announceExit();
-            boolean ready = false;
-            for (int round = random.nextInt(4); round > 0; round--) {
-                actAtRandom(simulation, random, 0);
-                ready |= exiting.stream.isReadyForExit();
+            exiting.exiting = true;
+            exiting.flush();
+            actAtRandom(simulation, random, 0);
+            peer.paused = false;
+            boolean patient = random.nextBoolean();
+            if (patient) {
+                exiting.paused = false;
+                simulation.settle();
+                assertThat(exiting.stream.isReadyForExit()).as("seed %d", seed).isTrue();
+                assertThat(exiting.stream.releasedBytes()).as("seed %d", seed).isEqualTo(exiting.written);
             }
             long succeeded = exiting.stream.releasedBytes();
 
             exiting.stream.terminate();
-            peer.paused = false;
             simulation.settle();
 
             boolean clean = peer.stream.failure() == null;
             boolean understood = !exiting.withoutReceipts && !peer.withoutReceipts;
-            assertThat(clean).as("seed %d: a clean end", seed).isIn(ready && understood, understood);
-            if (clean && ready) {
-                cleanEnds++;
-            }
+            assertThat(clean).as("seed %d: a clean end", seed).isIn(patient && understood, understood);
             if (clean) {
+                cleanEnds++;
                 assertThat(peer.stream.hasPeerFinished()).isTrue();
                 assertThat(peer.read).as("seed %d", seed).isGreaterThanOrEqualTo(succeeded);
+                assertThat(exiting.writeEnds)
+                        .as("seed %d: no write is cut", seed)
+                        .contains(peer.read);
             }
             simulation.ends().forEach(SimulatedEnd::checkNothingLeaks);
         }
