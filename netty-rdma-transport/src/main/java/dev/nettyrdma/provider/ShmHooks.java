@@ -83,9 +83,18 @@ final class ShmHooks implements RdmHooks {
     private static void deleteOwnFiles() {
         synchronized (LOCAL_ENDPOINTS) {
             exiting = true;
-            LOCAL_ENDPOINTS.values().forEach(own -> requireNonNull(own.file).delete());
+            LOCAL_ENDPOINTS.values().forEach(ShmHooks::deleteFileAfterHooks);
         }
         ShmDirectory.deleteStaleFiles();
+    }
+
+    /** Leaves the file until the last shutdown hook has ended, because the application's may still connect. */
+    private void deleteFileAfterHooks() {
+        try {
+            ShmDirectory.pathOf(name).toFile().deleteOnExit();
+        } catch (IllegalStateException e) {
+            requireNonNull(file).delete(); // They have all ended.
+        }
     }
 
     /** Shows other processes that this one runs, for as long as it has an endpoint. */
@@ -112,11 +121,11 @@ final class ShmHooks implements RdmHooks {
             primeReceives(endpoint, queue, info.receiveDepth());
         }
         synchronized (LOCAL_ENDPOINTS) {
-            if (exiting) {
-                throw new IOException("the JVM is exiting");
-            }
             file = ShmFile.open(ShmDirectory.pathOf(name));
             file.own();
+            if (exiting) {
+                deleteFileAfterHooks();
+            }
             LOCAL_ENDPOINTS.put(name, this);
             if (!heartbeatScheduled) {
                 beat();

@@ -126,7 +126,7 @@ class ExitTest {
     void theApplicationsHooksCanStillUseTheirChannels() throws Exception {
         Recorder late = new Recorder();
         try (Jvm client = start(Way.HOOK, rig.listen(late).getPort())) {
-            client.awaitExit(0);
+            assertThat(client.awaitExit(0)).doesNotContain("Exception");
         }
 
         atServer.awaitCleanEnd(2 * SIZE);
