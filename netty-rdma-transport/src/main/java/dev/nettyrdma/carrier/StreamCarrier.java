@@ -174,13 +174,17 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
 
     /** Counts and describes an ended stream whose peer has not confirmed every byte. Returns null if it has. */
     private @Nullable IOException checkDelivery() {
-        long inDoubt = output.takenBytes() - stream.confirmedBytes();
+        long confirmed = stream.confirmedBytes();
+        long inDoubt = output.takenBytes() - confirmed;
         if (inDoubt == 0) {
             return null;
         }
         IOException failure = stream.failure();
-        IOException doubt = new SocketException("The last " + inDoubt + " bytes may not have reached the peer, so check"
-                + " with it or send them again: " + (failure == null ? "it had closed" : failure.getMessage()));
+        IOException doubt =
+                new SocketException("The last " + inDoubt + " bytes may not have reached the peer, nor any write"
+                        + " that failed. It has confirmed the first " + confirmed
+                        + "; check with it before you send the rest again. "
+                        + "Cause: " + (failure == null ? "the peer's close" : failure.getMessage()));
         doubt.initCause(failure);
         connection.counters().increment(Counter.UNCLEAN_CLOSES);
         LOGGER.log(Level.DEBUG, () -> sink.owner + " closed. " + doubt.getMessage());

@@ -44,7 +44,8 @@ class LingerTest {
     void withALingerItFailsAndSaysHowManyBytesAreInDoubt() throws Exception {
         assertThat(Await.failure(closeTowardsADyingPeer(600)))
                 .isInstanceOf(SocketException.class)
-                .hasMessageContainingAll("The last 1024 bytes may not have reached the peer", "reset");
+                .hasMessageContainingAll(
+                        "The last 1024 bytes may not have reached the peer", "confirmed the first 100000", "reset");
         assertThat(rig.clients.stats().uncleanCloses()).isEqualTo(1);
     }
 
