@@ -47,11 +47,11 @@ public final class RdmaServerChannelConfig extends OptionTableConfig implements 
         if (!SocketOnlyOptions.includes(option)) {
             return super.setOption(option, value);
         }
-        socketOptions.set(option, value);
+        Object earlier = socketOptions.set(option, value);
         try {
             observer.onOptionChanged();
         } catch (RuntimeException e) {
-            socketOptions.unset(option); // A bound socket has refused it.
+            socketOptions.restore(option, earlier); // A bound socket has refused it.
             throw e;
         }
         return true;

@@ -53,17 +53,19 @@ public final class SocketOnlyOptions {
         return (T) values.getOrDefault(canonical(option), DEFAULTS.get(canonical(option)));
     }
 
-    synchronized void set(ChannelOption<?> option, Object value) {
+    /** Sets an option, and returns the value that had been set before, if any. */
+    synchronized @Nullable Object set(ChannelOption<?> option, Object value) {
         Object unset = DEFAULTS.get(canonical(option));
         Class<?> type = unset == null ? Object.class : unset instanceof Map ? Map.class : unset.getClass();
         if (!type.isInstance(value)) {
             throw new IllegalArgumentException(option + ": '" + value + "' is not of type " + type.getSimpleName());
         }
-        values.put(canonical(option), value);
+        return values.put(canonical(option), value);
     }
 
-    synchronized void unset(ChannelOption<?> option) {
-        values.remove(canonical(option));
+    /** Undoes a {@link #set}, given what that returned. */
+    synchronized void restore(ChannelOption<?> option, @Nullable Object earlier) {
+        values.compute(canonical(option), (key, refused) -> earlier);
     }
 
     /** Adds the options that have been set to the map, and returns that map. As on epoll, MD5 keys are left out. */

@@ -1,6 +1,7 @@
 package dev.nettyrdma.connect;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.nettyrdma.RdmaChannelOption;
 import dev.nettyrdma.RdmaDatagramChannel;
@@ -135,5 +136,17 @@ class SharedPortTest {
         assertThat(Await.failure(rig.server.childHandler(new Echo()).bind()))
                 .isInstanceOf(BindException.class)
                 .hasMessageContaining("NO_SUCH_OPTION");
+    }
+
+    @Test
+    void aRefusedValueLeavesTheEarlierOneInPlace() throws Exception {
+        use("socket");
+        ChannelOption<Integer> timeToLive = new IntegerUnixChannelOption("IP_TTL by level and number", 0, 2);
+        rig.server.option(timeToLive, 7);
+        Channel listener = rig.bind(new Echo());
+
+        assertThatThrownBy(() -> listener.config().setOption(timeToLive, 1000)).hasMessageContaining("IP_TTL");
+
+        assertThat(listener.config().getOption(timeToLive)).isEqualTo(7);
     }
 }
