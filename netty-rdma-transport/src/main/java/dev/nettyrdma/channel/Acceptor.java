@@ -73,8 +73,11 @@ final class Acceptor implements Listener.Owner {
      */
     private final Map<Connection, EventLoop> handshaking = new ConcurrentHashMap<>();
 
-    /** When the last timer for an early accept is due. No other is set before then. */
+    /** When the last timer for an early accept is due. No other is set on the same loop before then. */
     private long earlyAcceptNanos = System.nanoTime();
+
+    /** The loop of that timer. A loop that the listener has left may end without running it. */
+    private @Nullable EventLoop earlyAcceptLoop;
 
     /** Whether an early accept waits for its turn. The one that waits asks for the next. */
     private volatile boolean earlyAcceptQueued;
@@ -177,7 +180,9 @@ final class Acceptor implements Listener.Owner {
 
     private void lookAgainLater(EventLoop loop) {
         long nowNanos = System.nanoTime();
-        if (nowNanos - earlyAcceptNanos >= 0 && !loop.isShuttingDown()) {
+        boolean isTimerSet = loop.equals(earlyAcceptLoop) && nowNanos - earlyAcceptNanos < 0;
+        if (!isTimerSet && !loop.isShuttingDown()) {
+            earlyAcceptLoop = loop;
             earlyAcceptNanos = nowNanos + EARLY_ACCEPT_DELAY_NANOS;
             loop.schedule(listener::notifyLater, EARLY_ACCEPT_DELAY_NANOS, TimeUnit.NANOSECONDS);
         }

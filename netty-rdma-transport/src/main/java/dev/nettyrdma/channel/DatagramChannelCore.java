@@ -25,6 +25,7 @@ import java.net.SocketException;
 import java.nio.channels.AlreadyBoundException;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.NotYetConnectedException;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** The implementation of {@code RdmaDatagramChannel}: Netty's datagram contract over a {@link DatagramPort}. */
@@ -32,6 +33,9 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
     private final NettyUnsafe netty;
     private final RdmaDatagramChannelConfig config;
     private volatile @Nullable DatagramPort port;
+
+    /** The registration that waits for the port to follow the channel to its new loop. A close on any thread fails it. */
+    private final AtomicReference<@Nullable ChannelPromise> pendingRegistration = new AtomicReference<>();
 
     private volatile @Nullable InetSocketAddress localAddress;
     private volatile @Nullable InetSocketAddress remoteAddress;
@@ -86,13 +90,28 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
         }
     }
 
+    /** Succeeds once the port is on this loop. Until then a flush could send nothing, and a close would lose it. */
     @Override
     void onRegistered(TransportIoHandler handler, ChannelPromise promise) {
-        promise.setSuccess();
         DatagramPort current = port;
-        if (current != null) {
-            current.moveTo(handler.engine());
-            current.notifyLater(); // Datagrams may have arrived while the channel was deregistered.
+        if (current == null) {
+            promise.setSuccess();
+            return;
+        }
+        pendingRegistration.set(promise);
+        current.moveTo(handler.engine());
+        current.notifyLater(); // Datagrams may have arrived while the channel was deregistered.
+        if (current.isHere() || !isOpen()) {
+            finishRegistration();
+        }
+    }
+
+    private void finishRegistration() {
+        ChannelPromise promise = pendingRegistration.getAndSet(null);
+        if (promise != null && isOpen()) {
+            promise.trySuccess();
+        } else if (promise != null) {
+            promise.tryFailure(new ClosedChannelException());
         }
     }
 
@@ -229,6 +248,9 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
 
     @Override
     public void onChange() {
+        if (pendingRegistration.get() != null && channel.eventLoop().inEventLoop()) {
+            finishRegistration();
+        }
         DatagramPort current = port;
         // The order of the tests matters: a channel that another loop has registered already names that loop.
         if (current == null || !channel.isRegistered() || !channel.eventLoop().inEventLoop()) {
@@ -274,6 +296,7 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
             onReleased.run();
         } else {
             current.close(onReleased);
+            finishRegistration();
         }
     }
 }

@@ -126,6 +126,7 @@ final class DatagramPath extends MovablePoller implements CompletionQueue.Handle
 
     /** Starts to read the queue on the calling loop. */
     void startOn(Engine engine) throws IOException {
+        registrations.countIn(engine.counters());
         attach(engine, engine.completionQueues());
         start();
     }

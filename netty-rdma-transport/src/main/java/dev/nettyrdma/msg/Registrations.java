@@ -26,7 +26,7 @@ public final class Registrations implements Pool.Registrar {
 
     private final Domain domain;
     private final boolean needed;
-    private final Counters counters;
+    private Counters counters;
     private final Budget pinned = RegisteredMemory.get().pinned();
     private final IdentityHashMap<Slab, Registration> bySlab = new IdentityHashMap<>();
 
@@ -40,6 +40,11 @@ public final class Registrations implements Pool.Registrar {
         this.domain = domain;
         this.needed = needed;
         this.counters = counters;
+    }
+
+    /** Switches to the counters of the loop that the domain has moved to, since only their own loop may add to them. */
+    public void countIn(Counters loopCounters) {
+        counters = loopCounters;
     }
 
     @Override

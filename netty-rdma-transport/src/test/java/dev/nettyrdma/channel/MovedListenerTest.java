@@ -27,10 +27,14 @@ import io.netty.channel.socket.DatagramPacket;
 import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
+import java.nio.channels.ClosedChannelException;
+import java.util.Collection;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
+import org.assertj.core.util.introspection.PropertyOrFieldSupport;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -212,5 +216,83 @@ class MovedListenerTest {
         Await.until("every reply has come", () -> replies.size() == 3);
         assertThat(replies).containsExactly("before", "between", "after");
         Await.success(server.close());
+    }
+
+    @Test
+    void aPausedListenerStillAnswersAClientThatWasWaitingOnItsFirstLoop() throws Exception {
+        ServerBootstrap server = server(Environment.PROVIDER).option(ChannelOption.AUTO_READ, false);
+        Channel listener = Await.success(server.bind()).channel();
+        Await.nextTurn(second.next());
+        Collection<?> waiting = (Collection<?>) field(listener, "core.acceptor.listener.waiting");
+        rig.client.option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 0);
+        ChannelFuture connect = rig.tryConnect(listener.localAddress());
+        Await.until("the request has come", () -> !waiting.isEmpty() || connect.isDone());
+
+        Await.success(listener.deregister());
+        register(listener, second);
+        shutDown(first);
+
+        // On a slow machine the first loop has begun to accept the client, and its end can then fail the connect.
+        Await.done(connect);
+    }
+
+    private static Object field(Object owner, String path) {
+        return PropertyOrFieldSupport.EXTRACTION.getValueOf(path, owner);
+    }
+
+    @Test
+    void aDatagramChannelCanSendAndCloseAsSoonAsItHasMoved() throws Exception {
+        CompletableFuture<String> received = new CompletableFuture<>();
+        Channel receiver = bindDatagrams(rig.servers, new SimpleChannelInboundHandler<DatagramPacket>() {
+            @Override
+            protected void channelRead0(ChannelHandlerContext ctx, DatagramPacket packet) {
+                received.complete(packet.content().toString(UTF_8));
+            }
+        });
+        InetSocketAddress address = (InetSocketAddress) receiver.localAddress();
+        Channel sender = bindDatagrams(first, new Echo());
+        Await.success(sender.deregister());
+        CompletableFuture<ChannelFuture> write = new CompletableFuture<>();
+
+        second.next().register(new DefaultChannelPromise(sender).addListener(registered -> {
+                    write.complete(
+                            sender.writeAndFlush(new DatagramPacket(Unpooled.copiedBuffer("last", UTF_8), address)));
+                    sender.close();
+                }));
+
+        Await.success(Await.result(write));
+        assertThat(Await.result(received)).isEqualTo("last");
+    }
+
+    @Test
+    void closingADatagramChannelFailsTheRegistrationThatWaitsForItsPort() throws Exception {
+        Channel channel = bindDatagrams(first, new Echo());
+        Await.success(channel.deregister());
+        CompletableFuture<Void> closed = new CompletableFuture<>();
+        first.submit(() -> Await.result(closed));
+        ChannelFuture registered = second.register(channel);
+        Await.nextTurn(second.next());
+        Await.nextTurn(second.next());
+
+        ChannelFuture close = channel.close();
+        Await.done(registered);
+        closed.complete(null);
+
+        assertThat(registered.cause()).isInstanceOf(ClosedChannelException.class);
+        Await.success(close);
+    }
+
+    @Test
+    void aMovedDatagramChannelCountsItsRegistrationsOnItsNewLoop() throws Exception {
+        Channel channel = bindDatagrams(first, new Echo());
+        Await.success(channel.deregister());
+        register(channel, second);
+        shutDown(first);
+        Await.nextTurn(second.next());
+
+        Object counters = field(channel, "core.port.seat.engine.counters");
+        assertThat((List<?>) field(channel, "core.port.paths"))
+                .extracting("registrations.counters")
+                .containsOnly(counters);
     }
 }
