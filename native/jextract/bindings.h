@@ -26,6 +26,9 @@
 #include <rdma/fi_rma.h>
 #include <rdma/fi_tagged.h>
 
+/* The C++ ABI's atexit, which passes an argument. libc exports it, but no C header declares it. */
+int __cxa_atexit(void *function, void *argument, void *library);
+
 /* The oldest libfabric that we run on. jextract cannot evaluate function-like macros by itself. */
 #define NETTY_RDMA_API_VERSION FI_VERSION(1, 11)
 

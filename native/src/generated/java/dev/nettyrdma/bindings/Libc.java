@@ -1127,6 +1127,66 @@ public class Libc extends Libc$shared {
         }
     }
 
+    private static class putenv {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            Libc.C_INT,
+            Libc.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("putenv");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * extern int putenv(char *__string)
+     * }
+     */
+    public static FunctionDescriptor putenv$descriptor() {
+        return putenv.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * extern int putenv(char *__string)
+     * }
+     */
+    public static MethodHandle putenv$handle() {
+        return putenv.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * extern int putenv(char *__string)
+     * }
+     */
+    public static MemorySegment putenv$address() {
+        return putenv.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * extern int putenv(char *__string)
+     * }
+     */
+    public static int putenv(MemorySegment __string) {
+        var mh$ = putenv.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("putenv", __string);
+            }
+            return (int)mh$.invokeExact(__string);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class strdup {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             Libc.C_POINTER,
@@ -1859,6 +1919,68 @@ public class Libc extends Libc$shared {
                 traceDowncall("getpagesize");
             }
             return (int)mh$.invokeExact();
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class __cxa_atexit {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            Libc.C_INT,
+            Libc.C_POINTER,
+            Libc.C_POINTER,
+            Libc.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("__cxa_atexit");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int __cxa_atexit(void *function, void *argument, void *library)
+     * }
+     */
+    public static FunctionDescriptor __cxa_atexit$descriptor() {
+        return __cxa_atexit.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int __cxa_atexit(void *function, void *argument, void *library)
+     * }
+     */
+    public static MethodHandle __cxa_atexit$handle() {
+        return __cxa_atexit.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int __cxa_atexit(void *function, void *argument, void *library)
+     * }
+     */
+    public static MemorySegment __cxa_atexit$address() {
+        return __cxa_atexit.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int __cxa_atexit(void *function, void *argument, void *library)
+     * }
+     */
+    public static int __cxa_atexit(MemorySegment function, MemorySegment argument, MemorySegment library) {
+        var mh$ = __cxa_atexit.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("__cxa_atexit", function, argument, library);
+            }
+            return (int)mh$.invokeExact(function, argument, library);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {

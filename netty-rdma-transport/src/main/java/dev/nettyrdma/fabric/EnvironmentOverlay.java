@@ -2,6 +2,7 @@ package dev.nettyrdma.fabric;
 
 import static dev.nettyrdma.bindings.Libc.C_POINTER;
 import static java.lang.foreign.MemorySegment.NULL;
+import static java.util.Objects.requireNonNull;
 
 import dev.nettyrdma.bindings.Libc;
 import java.lang.foreign.Arena;
@@ -12,52 +13,96 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Shows native code some extra environment variables until it is closed, and then puts the old environment back.
+ * Shows native code some extra environment variables until it is closed, and then puts the old values back.
  * libfabric takes its settings from nowhere else, and child processes would inherit whatever is left there.
  *
  * <p>This replaces libc's {@code environ} pointer and edits no array. {@code setenv} would move or free the array while
- * another thread reads it, to look up a variable or to start a child. Putting the old variables back also drops those
- * that libfabric's providers set for themselves.
+ * another thread reads it, to look up a variable or to start a child.
  *
- * <p>One overlay is open at a time, and the thread that opened it must close it.
+ * <p>Several threads may have overlays open at once, if they agree on the values. Each must be closed exactly once.
  */
 public final class EnvironmentOverlay implements AutoCloseable {
     /** How many of the latest arrays are not yet freed, because another thread may still be reading one. */
     private static final int KEPT_ARRAYS = 64;
 
-    /** Guards the static fields, and is held while an overlay is open. */
-    private static final ReentrantLock LOCK = new ReentrantLock();
+    /** Guards the static fields and each change of {@code environ}. It is not held while an overlay is open. */
+    private static final Object LOCK = new Object();
 
     private static final ArrayDeque<MemorySegment> ARRAYS = new ArrayDeque<>();
 
     /** The {@code NAME=value} strings. They are never freed, because {@code getenv} returns pointers into them. */
     private static final Map<String, MemorySegment> STRINGS = new HashMap<>();
 
+    /** The variables that open overlays have set, by name. */
+    private static final Map<String, Shown> SHOWN = new HashMap<>();
+
+    /** What closing an overlay takes back. */
+    enum Undo {
+        OWN_VARIABLES,
+
+        /** Also what native code has set meanwhile. That includes other threads' changes, which look no different. */
+        EVERY_CHANGE
+    }
+
+    /** A variable that is set until the last of its overlays closes. */
+    private static final class Shown {
+        /** The entries of the same name that it hides. */
+        final List<MemorySegment> hidden;
+
+        int overlays;
+
+        Shown(List<MemorySegment> hidden) {
+            this.hidden = hidden;
+        }
+    }
+
     private final MemorySegment environ = findEnviron();
+    private final Set<String> names;
 
-    /** A copy of the old array. The original cannot be put back, because a {@code setenv} in between may free it. */
-    private final MemorySegment old;
+    /** The entries to go back to, for {@link Undo#EVERY_CHANGE}. The array itself may be freed by a {@code setenv}. */
+    private final @Nullable List<MemorySegment> snapshot;
 
-    @SuppressWarnings("LockNotBeforeTry") // close() unlocks.
-    EnvironmentOverlay(Map<String, String> variables) {
+    EnvironmentOverlay(Map<String, String> variables, Undo undo) {
         // Java copies the environment on first use. Have it do so now, so that its copy never holds these variables.
         System.getenv();
-        LOCK.lock();
-        try {
-            List<MemorySegment> entries = entriesOf(environ.get(C_POINTER, 0));
-            old = arrayOf(entries);
+        names = Set.copyOf(variables.keySet());
+        synchronized (LOCK) {
+            List<MemorySegment> entries = currentEntries();
             variables.forEach((name, value) -> {
-                entries.removeIf(entry -> entry.getString(0).startsWith(name + "="));
-                entries.add(STRINGS.computeIfAbsent(name + "=" + value, Arena.global()::allocateFrom));
+                List<MemorySegment> hidden = removeNamed(entries, name);
+                SHOWN.computeIfAbsent(name, first -> new Shown(hidden)).overlays++;
+                entries.add(entryFor(name, value));
             });
+            snapshot = undo == Undo.EVERY_CHANGE ? entries : null;
             install(arrayOf(entries));
-        } catch (RuntimeException | Error e) {
-            LOCK.unlock();
-            throw e;
         }
+    }
+
+    /**
+     * Sets a variable when the process exits, before the destructors of the libraries that are loaded by now. The exit
+     * handler is libc's own {@code putenv}, because no Java code can run by then.
+     */
+    static void setAtExit(String name, String value) {
+        synchronized (LOCK) {
+            Libc.__cxa_atexit(Libc.putenv$address(), entryFor(name, value), NULL);
+        }
+    }
+
+    private static MemorySegment entryFor(String name, String value) {
+        return STRINGS.computeIfAbsent(name + "=" + value, Arena.global()::allocateFrom);
+    }
+
+    /** Removes the entries for one variable, and returns them. */
+    private static List<MemorySegment> removeNamed(List<MemorySegment> entries, String name) {
+        List<MemorySegment> named = entries.stream()
+                .filter(entry -> entry.getString(0).startsWith(name + "="))
+                .toList();
+        entries.removeAll(named);
+        return named;
     }
 
     /** Searches the whole process and not only libc, because a program that embeds the JVM can have its own copy. */
@@ -67,7 +112,8 @@ public final class EnvironmentOverlay implements AutoCloseable {
         }
     }
 
-    private static List<MemorySegment> entriesOf(MemorySegment array) {
+    private List<MemorySegment> currentEntries() {
+        MemorySegment array = environ.get(C_POINTER, 0);
         List<MemorySegment> entries = new ArrayList<>();
         while (array.address() != 0
                 && array.getAtIndex(C_POINTER, entries.size()).address() != 0) {
@@ -95,7 +141,17 @@ public final class EnvironmentOverlay implements AutoCloseable {
 
     @Override
     public void close() {
-        install(old);
-        LOCK.unlock();
+        synchronized (LOCK) {
+            List<MemorySegment> entries = snapshot != null ? snapshot : currentEntries();
+            for (String name : names) {
+                Shown shown = requireNonNull(SHOWN.get(name));
+                if (--shown.overlays == 0) {
+                    SHOWN.remove(name);
+                    removeNamed(entries, name);
+                    entries.addAll(shown.hidden);
+                }
+            }
+            install(arrayOf(entries));
+        }
     }
 }

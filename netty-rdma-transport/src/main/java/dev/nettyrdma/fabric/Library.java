@@ -67,6 +67,8 @@ public final class Library {
         EnvironmentOverlay variables = LibraryVariables.forLoading();
         try (variables) {
             return loadAndInitialise();
+        } finally {
+            LibraryVariables.setAgainAtExit();
         }
     }
 

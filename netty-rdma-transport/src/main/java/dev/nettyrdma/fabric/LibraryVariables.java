@@ -25,14 +25,15 @@ public final class LibraryVariables {
     private record Variable(
             String name, String value, @Nullable String whyForced) {}
 
+    /** Debian's build links libinfinipath, which takes over SIGSEGV and so kills the JVM unless this has a value. */
+    private static final Variable NO_BACKTRACE = new Variable("IPATH_NO_BACKTRACE", "1", null);
+
     /** With this, rxm uses a shared receive queue, which outlives its connections. */
     private static final Variable RXM_SHARED_RECEIVES =
             new Variable("FI_OFI_RXM_USE_SRX", "1", "rxm otherwise crashes if a connection ends with a message unread");
 
     private static final List<Variable> ALL = List.of(
-            // Debian's build links libinfinipath, which takes over SIGSEGV and so kills the JVM unless this has a
-            // value.
-            new Variable("IPATH_NO_BACKTRACE", "1", null),
+            NO_BACKTRACE,
             new Variable("FI_MR_CACHE_MAX_COUNT", "0", CACHE_HARM),
             new Variable("FI_EFA_MR_CACHE_ENABLE", "0", CACHE_HARM),
             new Variable(
@@ -72,12 +73,24 @@ public final class LibraryVariables {
                                 + variable.whyForced + ".");
             }
         }
-        return new EnvironmentOverlay(values);
+        // Some providers set variables of their own as they load, which children must not inherit either.
+        return new EnvironmentOverlay(values, EnvironmentOverlay.Undo.EVERY_CHANGE);
+    }
+
+    /**
+     * Sets the one variable that is read again as the process exits. Without it, libinfinipath's destructor resets the
+     * JVM's signal handlers while Java threads still run. Call this after loading, so that it precedes that destructor.
+     */
+    static void setAgainAtExit() {
+        if (System.getenv(NO_BACKTRACE.name) == null) {
+            EnvironmentOverlay.setAtExit(NO_BACKTRACE.name, NO_BACKTRACE.value);
+        }
     }
 
     /** Sets the one variable that libfabric reads again later: on each lookup of rxm, and for each of its endpoints. */
     public static EnvironmentOverlay forRxm() {
-        return new EnvironmentOverlay(Map.of(RXM_SHARED_RECEIVES.name, RXM_SHARED_RECEIVES.value));
+        return new EnvironmentOverlay(
+                Map.of(RXM_SHARED_RECEIVES.name, RXM_SHARED_RECEIVES.value), EnvironmentOverlay.Undo.OWN_VARIABLES);
     }
 
     /** Turns libfabric's other spellings of a boolean into 0 or 1. */

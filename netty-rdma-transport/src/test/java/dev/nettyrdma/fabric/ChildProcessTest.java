@@ -1,14 +1,20 @@
 package dev.nettyrdma.fabric;
 
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.nettyrdma.Rdma;
+import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.Jvm;
 import dev.nettyrdma.testing.Recorder;
 import dev.nettyrdma.testing.Rig;
 import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -71,6 +77,33 @@ class ChildProcessTest {
     void theLoadLeavesJavasCopyOfTheEnvironmentAloneAndNeverHidesAVariable() throws Exception {
         try (Jvm jvm = Jvm.start(DuringTheLoad.class)) {
             assertThat(jvm.awaitExit(0)).doesNotContain("FI_");
+        }
+    }
+
+    /** Opens rxm's overlay on two threads at once, and sets a variable meanwhile as native code would. */
+    public static final class Overlapping {
+        @SuppressWarnings("restricted")
+        public static void main(String[] args) throws Throwable {
+            EnvironmentOverlay one = LibraryVariables.forRxm();
+            EnvironmentOverlay other = Await.result(CompletableFuture.supplyAsync(LibraryVariables::forRxm));
+            Linker linker = Linker.nativeLinker();
+            linker.downcallHandle(
+                            linker.defaultLookup().findOrThrow("putenv"), FunctionDescriptor.of(JAVA_INT, ADDRESS))
+                    .invoke(Arena.global().allocateFrom("SET_MEANWHILE=1"));
+
+            one.close();
+            assertThat(outputOf(new ProcessBuilder("env"))).contains("FI_OFI_RXM_USE_SRX=1");
+            other.close();
+            assertThat(outputOf(new ProcessBuilder("env")))
+                    .contains("FI_OFI_RXM_USE_SRX=0", "SET_MEANWHILE=1")
+                    .doesNotContain("FI_OFI_RXM_USE_SRX=1");
+        }
+    }
+
+    @Test
+    void rxmEndpointsOpenSideBySideAndPutBackOnlyTheirOwnVariable() throws Exception {
+        try (Jvm jvm = new Jvm(Jvm.command(Overlapping.class), Map.of("FI_OFI_RXM_USE_SRX", "0"))) {
+            jvm.awaitExit(0);
         }
     }
 }

@@ -69,6 +69,12 @@ class LibraryTest {
         }
     }
 
+    public static final class OnlyLoad {
+        public static void main(String[] args) {
+            Rdma.ensureAvailability();
+        }
+    }
+
     @Test
     void theJvmKeepsItsSignals() throws Exception {
         try (Jvm jvm = Jvm.start(Signals.class)) {
@@ -154,6 +160,26 @@ class LibraryTest {
             assertThat(jvm.awaitLine("bind ")).contains(remedy);
             assertThat(jvm.awaitLine("allocated ")).isEqualTo("7 true");
             jvm.awaitExit(0);
+        }
+    }
+
+    /** Without the variable, libinfinipath's destructor resets the JVM's signal handlers while its threads still run. */
+    @Test
+    void destructorsSeeTheVariableThatKeepsThemOffTheSignals(@TempDir Path directory) throws Exception {
+        Path source = Files.writeString(directory.resolve("last.c"), """
+                #include <stdio.h>
+                #include <stdlib.h>
+                __attribute__((destructor)) static void last(void) {
+                    fprintf(stderr, "at exit: %s\\n", getenv("IPATH_NO_BACKTRACE") ? "set" : "unset");
+                }
+                """);
+        assertThat(new ProcessBuilder("cc", "-shared", "-fPIC", "-o", directory + "/last.so", source.toString())
+                        .start()
+                        .waitFor())
+                .isZero();
+
+        try (Jvm jvm = new Jvm(Jvm.command(OnlyLoad.class), Map.of("LD_PRELOAD", directory + "/last.so"))) {
+            assertThat(jvm.awaitExit(0)).contains("at exit: set");
         }
     }
 }
