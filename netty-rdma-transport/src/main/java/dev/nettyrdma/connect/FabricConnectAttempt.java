@@ -38,6 +38,12 @@ final class FabricConnectAttempt {
     /** Set once the attempt has succeeded, failed or been cancelled. */
     private boolean finished;
 
+    /** The attempt's place among the loop's openings, if its steps run on helper threads. */
+    private OpeningQueue.@Nullable Ticket ticket;
+
+    private int unfinishedSteps;
+    private boolean requestSent;
+
     FabricConnectAttempt(
             Engine engine,
             FabricProvider provider,
@@ -50,9 +56,20 @@ final class FabricConnectAttempt {
         this.outcome = outcome;
     }
 
+    /** Tells whether an attempt needs helper threads. An absent provider fails at once, and needs none for that. */
+    static boolean mayBlock(FabricProvider provider) {
+        return provider.connectsOver().blocksWhileConnecting() && Catalog.has(provider);
+    }
+
+    /** Starts an attempt that cannot block. */
     void start() {
-        // An absent provider fails at once, and needs no helper thread for that.
-        run(connectsOver.blocksWhileConnecting() && Catalog.has(provider), this::findRoute);
+        run(false, this::findRoute);
+    }
+
+    /** Starts an attempt that {@linkplain #mayBlock may block}, now that it has been admitted. */
+    void start(OpeningQueue.Ticket admitted) {
+        ticket = admitted;
+        run(true, this::findRoute);
     }
 
     /** Abandons the attempt and closes its connection, if it has one yet. The outcome is not called after this. */
@@ -84,6 +101,7 @@ final class FabricConnectAttempt {
 
     /** Runs a step, on a helper thread if it may block, and then its continuation on the loop. */
     private void run(boolean mayBlock, Step step) {
+        unfinishedSteps++;
         if (!mayBlock) {
             continueOnLoop(runCatching(step));
             return;
@@ -105,14 +123,18 @@ final class FabricConnectAttempt {
     }
 
     private void continueOnLoop(Continuation continuation) {
-        if (finished) {
-            continuation.discard.run();
-            return;
-        }
         try {
-            continuation.proceed.run();
+            if (finished) {
+                continuation.discard.run();
+            } else {
+                continuation.proceed.run();
+            }
         } catch (IOException | RuntimeException e) {
             fail(e);
+        } finally {
+            if (--unfinishedSteps == 0 && ticket != null) {
+                ticket.onOpeningEnded(requestSent);
+            }
         }
     }
 
@@ -169,6 +191,7 @@ final class FabricConnectAttempt {
             connection = opened;
             opened.setObserver(() -> onChange(opened));
             opened.connect(target.remote());
+            requestSent = true;
         } finally {
             domain.release();
         }

@@ -98,6 +98,9 @@ public final class FallbackConnector {
     private @Nullable Runnable cancelAttempt;
     private @Nullable Future<?> timer;
 
+    /** The current attempt's place in the loop's {@link OpeningQueue}, if it needs one. */
+    private OpeningQueue.@Nullable Ticket ticket;
+
     /**
      * Prepares a connect, which {@link #start} begins.
      *
@@ -142,7 +145,12 @@ public final class FallbackConnector {
 
     /** Describes the failed attempts and the current one, for the message of a connect timeout. */
     public String describe() {
-        return (failures.isEmpty() ? "" : FallbackLog.describe(failures) + ", ")
+        String earlier = failures.isEmpty() ? "" : FallbackLog.describe(failures) + ", ";
+        if (ticket != null && ticket.isWaiting()) {
+            return earlier + current + " [still waiting behind earlier connects; check that the host is up,"
+                    + " connect fewer at once, or raise the connect timeout]";
+        }
+        return earlier
                 + (current == null
                         ? "libfabric was still loading"
                         : current + " [no answer; check that the host is up"
@@ -167,30 +175,46 @@ public final class FallbackConnector {
                         && RecentFailures.hasAnswered(provider, target.remote));
     }
 
-    /** Starts an attempt. One on libfabric opens an endpoint, which is slow, so it waits for the loop's pacer. */
+    /** Starts an attempt. One on libfabric opens an endpoint, which is slow, so it waits for its turn. */
     private void attempt(Provider provider, boolean mayTimeOutOnce) {
-        if (provider instanceof FabricProvider) {
-            engine.pacer().run(() -> attemptNow(provider, mayTimeOutOnce));
+        if (!(provider instanceof FabricProvider fabric)) {
+            attemptSocket(provider, mayTimeOutOnce);
+        } else if (FabricConnectAttempt.mayBlock(fabric)) {
+            attemptWhenAdmitted(fabric, mayTimeOutOnce);
         } else {
-            attemptNow(provider, mayTimeOutOnce);
+            engine.pacer().run(() -> attemptOnLoop(fabric, mayTimeOutOnce));
         }
     }
 
-    private void attemptNow(Provider provider, boolean mayTimeOutOnce) {
-        if (cancelled) {
+    private void attemptSocket(Provider provider, boolean mayTimeOutOnce) {
+        startTimer(provider, mayTimeOutOnce);
+        Runnable cancel =
+                plainSocket.connect(handOver -> onConnected(provider, handOver), cause -> onFailed(provider, cause));
+        // If the connect failed at once, the next provider's attempt has started and must stay cancellable.
+        cancelAttempt = current == provider ? cancel : cancelAttempt;
+    }
+
+    private void attemptOnLoop(FabricProvider provider, boolean mayTimeOutOnce) {
+        if (!cancelled) {
+            startTimer(provider, mayTimeOutOnce);
+            newAttempt(provider).start();
+        }
+    }
+
+    private void attemptWhenAdmitted(FabricProvider provider, boolean mayTimeOutOnce) {
+        OpeningQueue queue;
+        try {
+            queue = OpeningQueue.of(engine, timers);
+        } catch (IOException e) {
+            onFailed(provider, e);
             return;
         }
-        if (!untried.isEmpty()) {
-            timer = timers.schedule(() -> onTimeout(provider, mayTimeOutOnce), attemptMillis, TimeUnit.MILLISECONDS);
-        }
-        if (!(provider instanceof FabricProvider fabric)) {
-            Runnable cancel = plainSocket.connect(
-                    handOver -> onConnected(provider, handOver), cause -> onFailed(provider, cause));
-            // If the connect failed at once, the next provider's attempt has started and must stay cancellable.
-            cancelAttempt = current == provider ? cancel : cancelAttempt;
-            return;
-        }
-        FabricConnectAttempt next = new FabricConnectAttempt(engine, fabric, target, new Outcome() {
+        startTimer(provider, mayTimeOutOnce);
+        ticket = queue.add(target.remote.getAddress(), newAttempt(provider)::start);
+    }
+
+    private FabricConnectAttempt newAttempt(FabricProvider provider) {
+        FabricConnectAttempt next = new FabricConnectAttempt(engine, provider, target, new Outcome() {
             @Override
             public void onConnected(Connection connection) {
                 FallbackConnector.this.onConnected(provider, () -> outcome.onConnected(connection));
@@ -202,7 +226,23 @@ public final class FallbackConnector {
             }
         });
         cancelAttempt = next::cancel;
-        next.start();
+        return next;
+    }
+
+    private void startTimer(Provider provider, boolean mayTimeOutOnce) {
+        if (!untried.isEmpty()) {
+            timer = timers.schedule(() -> onTimer(provider, mayTimeOutOnce), attemptMillis, TimeUnit.MILLISECONDS);
+        }
+    }
+
+    /** Times the attempt out, unless it spent part of the time waiting for its turn and so has some left. */
+    private void onTimer(Provider provider, boolean mayTimeOutOnce) {
+        long leftNanos = ticket == null ? 0 : TimeUnit.MILLISECONDS.toNanos(attemptMillis) - ticket.chargedNanos();
+        if (leftNanos > 0) {
+            timer = timers.schedule(() -> onTimer(provider, mayTimeOutOnce), leftNanos, TimeUnit.NANOSECONDS);
+        } else {
+            onTimeout(provider, mayTimeOutOnce);
+        }
     }
 
     private void onTimeout(Provider provider, boolean isExcused) {
@@ -223,6 +263,10 @@ public final class FallbackConnector {
         if (timer != null) {
             timer.cancel(false);
             timer = null;
+        }
+        if (ticket != null) {
+            ticket.cancel();
+            ticket = null;
         }
         if (cancelAttempt != null) {
             cancelAttempt.run();

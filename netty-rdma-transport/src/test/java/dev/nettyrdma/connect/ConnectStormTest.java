@@ -3,6 +3,7 @@ package dev.nettyrdma.connect;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.nettyrdma.RdmaChannelOption;
+import dev.nettyrdma.connect.OpeningQueue.Ticket;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.Environment;
@@ -11,7 +12,9 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
+import io.netty.channel.embedded.EmbeddedChannel;
 import java.net.ConnectException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.util.ArrayList;
@@ -20,10 +23,12 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import org.assertj.core.util.introspection.PropertyOrFieldSupport;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Many clients at once. The listener must deal with a few in each turn, so that its loop's other work goes on. */
@@ -133,5 +138,76 @@ class ConnectStormTest {
                 socket.close();
             }
         }
+    }
+
+    @Tag("guest")
+    @Test
+    void theWaitForItsTurnIsNotHeldAgainstAConnect() throws Exception {
+        rig.server.option(RdmaChannelOption.PROVIDERS, "verbs,tcp");
+        rig.client.option(RdmaChannelOption.PROVIDERS, "verbs,tcp");
+        InetSocketAddress server = rig.listen(new Echo());
+        Await.success(rig.assertEchoes(server, 10).close());
+
+        // A loop with other work to do, so that few connects are enough to outlast the time limit and its one excuse.
+        rig.clients.scheduleWithFixedDelay(() -> LockSupport.parkNanos(100_000_000), 0, 1, TimeUnit.NANOSECONDS);
+        List<ChannelFuture> connects =
+                Stream.generate(() -> rig.tryConnect(server)).limit(200).toList();
+
+        for (ChannelFuture connect : connects) {
+            Await.success(connect);
+        }
+        assertThat(rig.clients.stats().timedOutFallbacks()).isZero();
+    }
+
+    @Tag("guest")
+    @Test
+    void aStormTowardsADeadHostLeavesRoomForALiveOne() throws Exception {
+        rig.server.localAddress(InetAddress.ofLiteral(System.getenv("RDMA_FAR_ADDR")), 0);
+        rig.client.localAddress(InetAddress.ofLiteral(System.getenv("RDMA_NEAR_ADDR")), 0);
+        InetSocketAddress server = rig.listen(new Echo());
+        rig.assertEchoes(server, 10);
+        // Nothing has this address on the link between the guest's two devices.
+        InetSocketAddress nobody = new InetSocketAddress("198.51.100.100", 7);
+        List<ChannelFuture> dead =
+                Stream.generate(() -> rig.tryConnect(nobody)).limit(200).toList();
+
+        rig.assertEchoes(server, 10);
+
+        assertThat(dead.stream().filter(ChannelFuture::isDone).count()).isLessThan(100);
+    }
+
+    /** Queues connects to the host with this number. Nothing is sent, and an opening ends only if the test ends it. */
+    private static List<Ticket> add(OpeningQueue queue, int host, int count) {
+        InetAddress address = InetAddress.ofLiteral("127.0.1." + host);
+        return Stream.generate(() -> queue.add(address, ticket -> {}))
+                .limit(count)
+                .toList();
+    }
+
+    @Test
+    void openingsThatHangHoldUpOnlyTheirOwnHostsAndCountAgainstThose() {
+        EmbeddedChannel clock = new EmbeddedChannel();
+        clock.freezeTime();
+        OpeningQueue queue = new OpeningQueue(clock.eventLoop());
+        List<Ticket> dead = new ArrayList<>();
+        for (int host = 0; host < OpeningQueue.MAX_PER_LOOP / OpeningQueue.MAX_PER_HOST; host++) {
+            dead.addAll(add(queue, host, 50));
+        }
+        Ticket live = add(queue, 99, 1).getFirst();
+        assertThat(live.isWaiting()).isTrue();
+        assertThat(live.chargedNanos()).isZero();
+
+        clock.advanceTimeBy(100, TimeUnit.MILLISECONDS);
+        clock.runPendingTasks();
+
+        assertThat(live.isWaiting()).isFalse();
+        assertThat(dead).filteredOn(ticket -> !ticket.isWaiting()).hasSize(OpeningQueue.MAX_PER_LOOP);
+        assertThat(dead).allMatch(ticket -> ticket.chargedNanos() > 0);
+
+        dead.forEach(Ticket::cancel);
+        dead.stream().filter(ticket -> !ticket.isWaiting()).forEach(ticket -> ticket.onOpeningEnded(false));
+        assertThat(queue.trim()).isFalse();
+        live.onOpeningEnded(true);
+        assertThat(queue.trim()).isTrue();
     }
 }
