@@ -144,9 +144,11 @@ class ConnectStormTest {
     @Test
     void theWaitForItsTurnIsNotHeldAgainstAConnect() throws Exception {
         rig.server.option(RdmaChannelOption.PROVIDERS, "verbs,tcp");
-        rig.client.option(RdmaChannelOption.PROVIDERS, "verbs,tcp");
         InetSocketAddress server = rig.listen(new Echo());
+        // The first connect loads classes, which an emulated JVM cannot do within the time limit. So it has none.
+        rig.client.option(RdmaChannelOption.PROVIDERS, "verbs");
         Await.success(rig.assertEchoes(server, 10).close());
+        rig.client.option(RdmaChannelOption.PROVIDERS, "verbs,tcp");
 
         // A loop with other work to do, so that few connects are enough to outlast the time limit and its one excuse.
         rig.clients.scheduleWithFixedDelay(() -> LockSupport.parkNanos(100_000_000), 0, 1, TimeUnit.NANOSECONDS);
