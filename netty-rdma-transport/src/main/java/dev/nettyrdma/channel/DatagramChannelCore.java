@@ -17,6 +17,7 @@ import io.netty.channel.ChannelPromise;
 import io.netty.channel.EventLoop;
 import io.netty.channel.RecvByteBufAllocator;
 import io.netty.channel.socket.DatagramPacket;
+import io.netty.util.concurrent.Future;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.InetSocketAddress;
@@ -25,6 +26,7 @@ import java.net.SocketException;
 import java.nio.channels.AlreadyBoundException;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.NotYetConnectedException;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -103,7 +105,11 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
         current.notifyLater(); // Datagrams may have arrived while the channel was deregistered.
         if (current.isHere() || !isOpen()) {
             finishRegistration();
+            return;
         }
+        // The old loop must hand the port over, but may itself be blocked on this promise.
+        Future<?> limit = channel.eventLoop().schedule(this::finishRegistration, 1, TimeUnit.SECONDS);
+        promise.addListener(registered -> limit.cancel(false));
     }
 
     private void finishRegistration() {

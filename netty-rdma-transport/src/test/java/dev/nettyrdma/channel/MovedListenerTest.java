@@ -21,6 +21,7 @@ import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.DefaultChannelPromise;
+import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.socket.DatagramPacket;
@@ -238,6 +239,17 @@ class MovedListenerTest {
 
     private static Object field(Object owner, String path) {
         return PropertyOrFieldSupport.EXTRACTION.getValueOf(path, owner);
+    }
+
+    @Test
+    void aDatagramChannelsOldLoopCanWaitForItsMove() throws Exception {
+        Channel channel = bindDatagrams(first, new Echo());
+        EventLoop old = channel.eventLoop();
+        Await.success(channel.deregister());
+
+        Await.success(old.submit(() -> Await.success(second.register(channel))));
+
+        assertThat(channel.isRegistered()).isTrue();
     }
 
     @Test
