@@ -180,7 +180,7 @@ public final class StallBenchmark {
 
                 @Override
                 public int available() {
-                    return 8 << 10;
+                    return read() < 0 ? 0 : 8 << 10;
                 }
 
                 @Override

@@ -412,7 +412,7 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
             ChannelWriter output = writer;
             writer = null;
             output.detach();
-            current.close(failure -> {
+            closeCarrier(current, failure -> {
                 if (failure == null) {
                     onReleased.run();
                 } else {
@@ -422,6 +422,16 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
             output.runDrainActions(); // A half-close that was waiting now fails.
         }
         shortcut.spillToOutboundBuffer();
+    }
+
+    /** Paces the close of a plain socket. A libfabric connection paces its own. */
+    private void closeCarrier(Carrier current, Consumer<@Nullable IOException> onClosed) {
+        TransportIoHandler handler = handlerIfRegistered();
+        if (current instanceof SocketCarrier && handler != null && eventLoop().inEventLoop()) {
+            handler.engine().pacer().runClose(() -> current.close(onClosed));
+        } else {
+            current.close(onClosed);
+        }
     }
 
     @Override

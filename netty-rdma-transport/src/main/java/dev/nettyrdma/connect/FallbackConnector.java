@@ -175,10 +175,10 @@ public final class FallbackConnector {
                         && RecentFailures.hasAnswered(provider, target.remote));
     }
 
-    /** Starts an attempt. One on libfabric opens an endpoint, which is slow, so it waits for its turn. */
+    /** Starts an attempt. It opens an endpoint or a socket, which is slow, so it waits for its turn. */
     private void attempt(Provider provider, boolean mayTimeOutOnce) {
         if (!(provider instanceof FabricProvider fabric)) {
-            attemptSocket(provider, mayTimeOutOnce);
+            engine.pacer().run(() -> attemptSocket(provider, mayTimeOutOnce));
         } else if (FabricConnectAttempt.mayBlock(fabric)) {
             attemptWhenAdmitted(fabric, mayTimeOutOnce);
         } else {
@@ -187,6 +187,9 @@ public final class FallbackConnector {
     }
 
     private void attemptSocket(Provider provider, boolean mayTimeOutOnce) {
+        if (cancelled) {
+            return;
+        }
         startTimer(provider, mayTimeOutOnce);
         Runnable cancel =
                 plainSocket.connect(handOver -> onConnected(provider, handOver), cause -> onFailed(provider, cause));

@@ -4,7 +4,7 @@ import java.lang.System.Logger.Level;
 import java.util.ArrayDeque;
 
 /**
- * Spreads a loop's slow libfabric calls over its turns, so that a storm of connects or closes cannot hold up the
+ * Spreads a loop's slow calls over its turns, so that a storm of connects or closes cannot hold up the
  * connections that carry traffic. Opening or closing an endpoint takes milliseconds on a real adapter, and so does
  * pinning a slab. Only the loop's thread uses this.
  *

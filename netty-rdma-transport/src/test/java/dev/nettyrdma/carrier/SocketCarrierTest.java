@@ -23,6 +23,7 @@ import io.netty.channel.EventLoopGroup;
 import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.net.InetSocketAddress;
 import java.net.Socket;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -121,6 +122,29 @@ class SocketCarrierTest {
         }
 
         atClient.awaitBytes(offset);
+    }
+
+    @Test
+    void aStormOfConnectsSucceedsAndItsClosesAreSpreadOverTurns() throws Exception {
+        InetSocketAddress server = rig.listen(new Echo());
+        List<ChannelFuture> connects = new ArrayList<>();
+        List<Long> doneInOneTask = new ArrayList<>();
+        EventLoop loop = rig.clients.next();
+
+        Await.success(loop.submit(() -> {
+            while (connects.size() < 100) {
+                connects.add(rig.tryConnect(server));
+            }
+        }));
+        for (ChannelFuture connect : connects) {
+            Await.success(connect);
+        }
+        Await.success(loop.submit(() -> doneInOneTask.add(connects.stream()
+                .filter(connect -> connect.channel().close().isDone())
+                .count())));
+
+        assertThat(doneInOneTask.getFirst()).isLessThanOrEqualTo(16);
+        Await.until("all are closed", () -> rig.clients.stats().cleanCloses() == 100);
     }
 
     @Test
