@@ -35,6 +35,7 @@
     <netty.version>4.2.21.Final</netty.version>
     <grpc.version>1.85.1</grpc.version>
     <micrometer.version>1.18.0</micrometer.version>
+    <aeron.version>1.49.3</aeron.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated[^/]*/.*</errorprone>
     <!-- These run outside Maven, through it/run-tests. -->
     <excludedGroups>guest,containers,slow,compatibility,installed</excludedGroups>

@@ -296,14 +296,16 @@ static void run(struct fi_info *info, struct request request, int millis) {
     check("receiving", receive(&c) < 0 ? -FI_ECONNRESET : 0);
     double seconds = (micros(CLOCK_MONOTONIC) - start) / 1e6;
     memcpy(&server_cpu, incoming, sizeof server_cpu);
-    cpu = micros(CLOCK_PROCESS_CPUTIME_ID) - cpu + server_cpu;
+    cpu = micros(CLOCK_PROCESS_CPUTIME_ID) - cpu;
     if (!connectionless) {
         fi_shutdown(c.ep, 0);
     }
     close_connection(&c);
     qsort(samples, count, sizeof *samples, compare);
-    printf("= {\"medianMicros\":%f,\"p99Micros\":%f,\"messagesPerSecond\":%f,\"cpuMicrosPerMessage\":%f}\n",
-           samples[count / 2], samples[count * 99 / 100], count / seconds, cpu / count);
+    printf("= {\"medianMicros\":%f,\"p99Micros\":%f,\"messagesPerSecond\":%f,\"cpuMicrosPerMessage\":%f,"
+           "\"clientCpuMicrosPerMessage\":%f,\"serverCpuMicrosPerMessage\":%f}\n",
+           samples[count / 2], samples[count * 99 / 100], count / seconds, (cpu + server_cpu) / count, cpu / count,
+           server_cpu / count);
 }
 
 int main(int argc, char **argv) {

@@ -62,6 +62,11 @@
       <artifactId>gson</artifactId>
       <version>2.15.0</version>
     </dependency>
+    <dependency>
+      <groupId>io.aeron</groupId>
+      <artifactId>aeron-driver</artifactId>
+      <version>${aeron.version}</version>
+    </dependency>
 
     <dependency>
       <groupId>dev.nettyrdma</groupId>

@@ -193,7 +193,7 @@ class CommandTest {
                 "--output",
                 directory.toString());
 
-        assertThat(output).containsPattern("stream-4k +epoll .* rate");
+        assertThat(output).containsPattern("stream-4k +. rdma .* rate");
         assertThat(JsonParser.parseString(Files.readString(directory.resolve("bench.json")))
                         .getAsJsonObject()
                         .getAsJsonArray("results"))

@@ -9,10 +9,13 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.SimpleChannelInboundHandler;
+import java.io.File;
+import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,15 +23,16 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.HdrHistogram.Histogram;
+import org.jspecify.annotations.Nullable;
 
 /** Runs workloads against a {@link BenchServer}. */
-final class BenchClient {
-    private static final int TIMEOUT_SECONDS = 120;
+final class BenchClient implements Worker.Client {
+    static final int TIMEOUT_SECONDS = 120;
 
-    /** The warm-up ends after this many rounds in a row in which the JIT compilers did almost nothing. */
-    private static final int QUIET_ROUNDS = 3;
+    /** Both ends count as quiet once they use less than a twentieth of a core together for this long. */
+    private static final int QUIET_MILLIS = 200;
 
-    private static final int MAX_WARM_UP_ROUNDS = 40;
+    private static final int MAX_QUIET_WAITS = 100;
 
     /** What each idle connection has echoed first, so that it has been busy and has memory to give back. */
     private static final int BURST_BYTES = 64 << 10;
@@ -55,6 +59,7 @@ final class BenchClient {
 
     private int multiLoopPort;
     private int grpcPort;
+    private @Nullable File file;
 
     BenchClient(Transport transport, InetSocketAddress server) throws Exception {
         this.transport = transport;
@@ -65,35 +70,43 @@ final class BenchClient {
         serverUsage();
     }
 
-    String describe() {
+    @Override
+    public String describe() {
         return transport.describe(control);
     }
 
-    /**
-     * Repeats a workload until neither JVM is compiling any more, because on few cores a busy JIT compiler distorts
-     * every figure. Returns the last round.
-     */
-    Sample warmUp(Workload workload, long millis) throws Exception {
-        for (int round = 0, quiet = 0; ; round++) {
-            long before = serverUsage().plus(ResourceUsage.now()).compileMillis();
-            Sample sample = run(workload, millis);
-            quiet = serverUsage().plus(ResourceUsage.now()).compileMillis() - before < millis / 20 ? quiet + 1 : 0;
-            if (quiet == QUIET_ROUNDS || round == MAX_WARM_UP_ROUNDS) {
-                return sample;
-            }
-        }
+    @Override
+    public Sample run(Workload workload, long millis, boolean warmUp) throws Exception {
+        return switch (workload.kind()) {
+            case GRPC -> measureGrpc(workload, millis);
+            case REMOTE_READ, REMOTE_WRITE -> measureOneSided(workload, millis);
+            case IDLE -> measureIdle(workload, millis);
+            case CONNECT -> measureConnects(workload);
+            case COLD_PINGPONG, COLD_STREAM ->
+                throw new IllegalArgumentException(workload.name() + " needs a ColdWorker");
+            default -> measureChannels(workload, workload.connections(), workload.multiLoop(), millis, warmUp);
+        };
     }
 
-    Sample run(Workload workload, long millis) throws Exception {
-        if (workload.kind() == Workload.Kind.GRPC) {
-            return measureGrpc(workload, millis);
+    private Sample measureConnects(Workload workload) throws Exception {
+        ConnectDriver driver = new ConnectDriver(
+                transport.clientBootstrap(singleLoopGroup).remoteAddress(server), workload.connections());
+        Sample sample = measure(List.of(driver), 0);
+        driver.closeAll(TIMEOUT_SECONDS);
+        awaitQuiet();
+        return sample;
+    }
+
+    /** Waits until both ends have cleaned up, so that they take no CPU from the next contender. */
+    private void awaitQuiet() throws Exception {
+        for (int i = 0; i < MAX_QUIET_WAITS; i++) {
+            long before = serverUsage().cpuNanos() + ProcessCpu.nanos(0);
+            TimeUnit.MILLISECONDS.sleep(QUIET_MILLIS);
+            long used = serverUsage().cpuNanos() + ProcessCpu.nanos(0) - before;
+            if (used < TimeUnit.MILLISECONDS.toNanos(QUIET_MILLIS) / 20) {
+                return;
+            }
         }
-        if (workload.isOneSided()) {
-            return measureOneSided(workload, millis);
-        }
-        return workload.kind() == Workload.Kind.IDLE
-                ? measureIdle(workload, millis)
-                : measureChannels(workload, workload.connections(), workload.multiLoop(), millis);
     }
 
     /** Measures what idle connections cost: the server's CPU time and memory, and the latency of a busy neighbour. */
@@ -120,31 +133,47 @@ final class BenchClient {
      */
     private Sample pingAmongIdle(Workload workload, long millis, double corePercent, double bytesEach)
             throws Exception {
-        warmUp(Workload.named("pingpong-64"), millis);
         double[] slowdowns = new double[TURNS_AMONG_IDLE];
         for (int turn = 0; turn < slowdowns.length; turn++) {
-            slowdowns[turn] = measureChannels(workload, 1, false, millis).medianMicros()
-                    / measureChannels(workload, 1, true, millis).medianMicros();
+            slowdowns[turn] = measureChannels(workload, 1, false, millis, false).medianMicros()
+                    / measureChannels(workload, 1, true, millis, false).medianMicros();
         }
-        return measureChannels(workload, 1, false, millis)
+        return measureChannels(workload, 1, false, millis, false)
                 .withIdleFigures(corePercent, bytesEach, Result.quantile(slowdowns, 0.5));
     }
 
-    private Sample measureChannels(Workload workload, int connections, boolean multiLoop, long millis)
+    private Sample measureChannels(Workload workload, int connections, boolean multiLoop, long millis, boolean warmUp)
             throws Exception {
         List<Channel> channels = new ArrayList<>();
         List<LoadDriver> drivers = new ArrayList<>();
-        byte service = workload.kind() == Workload.Kind.STREAM ? BenchServer.SINK : BenchServer.ECHO;
+        byte service = workload.isOneWay() ? BenchServer.SINK : BenchServer.ECHO;
         while (channels.size() < connections) {
             channels.add(
                     multiLoop
                             ? open(multiLoopGroup, new InetSocketAddress(server.getAddress(), multiLoopPort), service)
                             : open(singleLoopGroup, server, service));
-            drivers.add(new ChannelDriver(workload, channels.getLast(), content));
+            drivers.add(driver(workload, channels.getLast(), warmUp));
         }
-        Sample sample = measure(workload, drivers, millis);
+        Sample sample = measure(drivers, millis);
         close(channels);
         return sample;
+    }
+
+    private LoadDriver driver(Workload workload, Channel channel, boolean warmUp) throws IOException {
+        return switch (workload.kind()) {
+            case STREAM, COMPOSITE -> new StreamDriver(workload, channel, content);
+            case FILE, WRAPPED_FILE -> new FileDriver(workload, channel, file(workload.size()));
+            case PACED -> new PacedDriver(workload, channel, content, warmUp);
+            case BLOCKING -> new BlockingDriver(workload, channel, content);
+            default -> new RequestDriver(workload, channel, content);
+        };
+    }
+
+    private File file(int size) throws IOException {
+        if (file == null || file.length() < size) {
+            file = FileDriver.createFile(size);
+        }
+        return file;
     }
 
     private Sample measureOneSided(Workload workload, long millis) throws Exception {
@@ -152,7 +181,7 @@ final class BenchClient {
         ByteBuf answer = exchange(channel, channel.alloc().buffer().writeByte(0), RdmaRemoteRegion.ENCODED_LENGTH);
         LoadDriver driver = new OneSidedDriver(workload, (RdmaChannel) channel, RdmaRemoteRegion.decode(answer));
         answer.release();
-        Sample sample = measure(workload, List.of(driver), millis);
+        Sample sample = measure(List.of(driver), millis);
         close(List.of(channel));
         return sample;
     }
@@ -167,14 +196,15 @@ final class BenchClient {
         List<LoadDriver> drivers = IntStream.range(0, workload.connections())
                 .<LoadDriver>mapToObj(i -> new GrpcDriver(channel, workload.size()))
                 .toList();
-        Sample sample = measure(workload, drivers, millis);
+        Sample sample = measure(drivers, millis);
         channel.shutdown().awaitTermination(TIMEOUT_SECONDS, TimeUnit.SECONDS);
         return sample;
     }
 
-    /** Runs the drivers for one round. The CPU time and allocation in the sample are those of both JVMs. */
-    private Sample measure(Workload workload, List<LoadDriver> drivers, long millis) throws Exception {
-        ResourceUsage before = serverUsage().plus(ResourceUsage.now());
+    /** Runs the drivers for one round. */
+    private Sample measure(List<LoadDriver> drivers, long millis) throws Exception {
+        ResourceUsage serverBefore = serverUsage();
+        ResourceUsage clientBefore = ResourceUsage.now();
         long startNanos = System.nanoTime();
         long deadlineNanos = startNanos + TimeUnit.MILLISECONDS.toNanos(millis);
         long messages = 0;
@@ -182,19 +212,12 @@ final class BenchClient {
                 drivers.stream().map(driver -> driver.start(deadlineNanos)).toList()) {
             messages += count.get(TIMEOUT_SECONDS + millis / 1000, TimeUnit.SECONDS);
         }
-        double seconds = (System.nanoTime() - startNanos) / 1e9;
-        ResourceUsage after = ResourceUsage.now().plus(serverUsage());
+        long elapsedNanos = System.nanoTime() - startNanos;
+        ResourceUsage clientUsed = ResourceUsage.now().since(clientBefore);
+        ResourceUsage serverUsed = serverUsage().since(serverBefore);
         Histogram nanos = LoadDriver.newHistogram();
         drivers.forEach(driver -> nanos.add(driver.roundTripNanos()));
-        return new Sample(
-                nanos.getValueAtPercentile(50) / 1e3,
-                workload.kind() == Workload.Kind.PIPELINED ? 0 : nanos.getValueAtPercentile(99) / 1e3,
-                messages / seconds,
-                (after.cpuNanos() - before.cpuNanos()) / 1e3 / messages,
-                (double) (after.heapBytes() - before.heapBytes()) / messages,
-                0,
-                0,
-                0);
+        return Sample.of(nanos, messages, elapsedNanos, clientUsed, serverUsed);
     }
 
     private static void close(List<Channel> channels) {
@@ -214,13 +237,16 @@ final class BenchClient {
 
     /** Connects and selects one of the server's services. The pipeline is left empty, for a driver to join. */
     private Channel open(EventLoopGroup group, InetSocketAddress address, byte service) throws Exception {
-        ChannelInitializer<Channel> emptyPipeline = new ChannelInitializer<>() {
+        Channel channel = transport.connect(group, emptyPipeline(), address);
+        exchange(channel, channel.alloc().buffer().writeByte(service), 1).release();
+        return channel;
+    }
+
+    static ChannelHandler emptyPipeline() {
+        return new ChannelInitializer<>() {
             @Override
             protected void initChannel(Channel unused) {}
         };
-        Channel channel = transport.connect(group, emptyPipeline, address);
-        exchange(channel, channel.alloc().buffer().writeByte(service), 1).release();
-        return channel;
     }
 
     /** Sends a request and waits for an answer of this size, leaving the pipeline empty. */

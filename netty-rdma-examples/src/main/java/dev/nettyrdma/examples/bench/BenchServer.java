@@ -26,6 +26,9 @@ final class BenchServer {
     /** Discards everything that it reads. */
     static final byte SINK = 's';
 
+    /** Closes the connection when it reads anything more. */
+    static final byte CLOSE = 'c';
+
     /** Answers each request with the server's {@link ResourceUsage}, its multi-loop port and its gRPC port. */
     static final byte USAGE = 'u';
 
@@ -74,7 +77,7 @@ final class BenchServer {
         }
     }
 
-    /** Serves {@link #SINK}, {@link #USAGE} or {@link #REGION}. */
+    /** Serves {@link #SINK}, {@link #CLOSE}, {@link #USAGE} or {@link #REGION}. */
     private final class ServiceHandler extends SimpleChannelInboundHandler<ByteBuf> {
         private final byte service;
 
@@ -88,6 +91,8 @@ final class BenchServer {
                 Future<RdmaRemoteRegion> exposed = ((RdmaChannel) ctx.channel()).expose(region);
                 exposed.addListener(done ->
                         ctx.writeAndFlush(exposed.get().encode(ctx.alloc().buffer())));
+            } else if (service == CLOSE) {
+                ctx.close();
             } else if (service == USAGE) {
                 ctx.writeAndFlush(ResourceUsage.now()
                         .write(ctx.alloc().buffer())

@@ -7,8 +7,9 @@ import java.util.List;
 
 /** Draws groups of horizontal bars as an SVG file. Labels are not escaped, so they must not hold markup. */
 final class Chart {
-    private static final List<String> COLOURS =
-            List.of("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#777777");
+    private static final List<String> COLOURS = List.of(
+            "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#777777", "#e69f00", "#882255", "#aa4400",
+            "#332288", "#44aa99", "#999933", "#000000");
     private static final int WIDTH = 820;
     private static final int LEFT = 150;
     private static final int LONGEST_BAR = 460;

@@ -13,6 +13,8 @@ interface LoadDriver {
     /** Starts sending until the deadline, a {@link System#nanoTime()}. The future gives the number of messages sent. */
     CompletableFuture<Long> start(long deadlineNanos);
 
-    /** Returns the round-trip times, which may be read once the future of {@link #start} has completed. */
-    Histogram roundTripNanos();
+    /** Returns the round-trip times, if it takes any. They may be read once the future of {@link #start} is complete. */
+    default Histogram roundTripNanos() {
+        return newHistogram();
+    }
 }

@@ -4,19 +4,15 @@ import com.sun.management.ThreadMXBean;
 import dev.nettyrdma.memory.RegisteredMemory;
 import io.netty.buffer.ByteBuf;
 import java.lang.management.ManagementFactory;
-import java.util.stream.LongStream;
 
-/** What a JVM has used so far. The CPU time leaves out the threads that compile and collect. */
+/** What a JVM has used so far. The CPU time is the whole process's, with the threads that compile and collect. */
 record ResourceUsage(long cpuNanos, long heapBytes, long registeredBytes, long compileMillis) {
     static final int SIZE = 4 * Long.BYTES;
 
     static ResourceUsage now() {
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
-        long cpuNanos = LongStream.of(threads.getThreadCpuTime(threads.getAllThreadIds()))
-                .filter(nanos -> nanos > 0)
-                .sum();
         return new ResourceUsage(
-                cpuNanos,
+                ProcessCpu.nanos(0),
                 threads.getTotalThreadAllocatedBytes(),
                 RegisteredMemory.get().pooled().used(),
                 ManagementFactory.getCompilationMXBean().getTotalCompilationTime());
@@ -33,11 +29,11 @@ record ResourceUsage(long cpuNanos, long heapBytes, long registeredBytes, long c
                 .writeLong(compileMillis);
     }
 
-    ResourceUsage plus(ResourceUsage other) {
+    ResourceUsage since(ResourceUsage earlier) {
         return new ResourceUsage(
-                cpuNanos + other.cpuNanos,
-                heapBytes + other.heapBytes,
-                registeredBytes + other.registeredBytes,
-                compileMillis + other.compileMillis);
+                cpuNanos - earlier.cpuNanos,
+                heapBytes - earlier.heapBytes,
+                registeredBytes - earlier.registeredBytes,
+                compileMillis - earlier.compileMillis);
     }
 }

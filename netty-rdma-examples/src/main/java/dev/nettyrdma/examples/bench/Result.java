@@ -1,18 +1,24 @@
 package dev.nettyrdma.examples.bench;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.function.ToDoubleFunction;
-import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The summary of one workload on one contender. The component names are the keys in {@code bench.json}.
  *
- * @param timed whether the workload's main figure is the median round trip, rather than the messages per second
+ * @param timed whether the workload's main figure is a time, rather than the messages per second
  * @param median the median of each figure over the rounds
  * @param spread the distance between the quartiles of the main figure, as a share of its median
  * @param rdmaRatio rdma's main figure divided by this contender's, taken within each round and then as the median; 0 if
  *     rdma did not run
+ * @param clientCpuSecondsPerGib the CPU time for each GiB that the client sends; an echo is not counted again
+ * @param toEpoll this contender's figures divided by epoll's, if that ran and is another contender
+ * @param toIoUring the same for io_uring
  */
 record Result(
         String workload,
@@ -21,30 +27,44 @@ record Result(
         Sample median,
         double spread,
         double rdmaRatio,
+        double clientCpuSecondsPerGib,
+        double serverCpuSecondsPerGib,
+        @Nullable Comparison toEpoll,
+        @Nullable Comparison toIoUring,
         List<Sample> rounds) {
-    static Result of(Workload workload, String contender, List<Sample> rounds, List<Sample> rdmaRounds) {
+    /** The ratios of the main figure, and of the CPU time for each message: both ends together, and each alone. */
+    record Comparison(Ratio figure, Ratio cpu, Ratio clientCpu, Ratio serverCpu) {}
+
+    /** Summarises one contender, given the rounds of them all by name. */
+    static Result of(Workload workload, String contender, Map<String, List<Sample>> all) {
+        List<Sample> rounds = requireNonNull(all.get(contender));
         ToDoubleFunction<Sample> figure = workload.measuresLatency() ? Sample::medianMicros : Sample::messagesPerSecond;
-        double[] ratios = IntStream.range(0, Math.min(rounds.size(), rdmaRounds.size()))
-                .mapToDouble(
-                        round -> figure.applyAsDouble(rdmaRounds.get(round)) / figure.applyAsDouble(rounds.get(round)))
-                .toArray();
-        Sample median = new Sample(
-                median(rounds, Sample::medianMicros),
-                median(rounds, Sample::p99Micros),
-                median(rounds, Sample::messagesPerSecond),
-                median(rounds, Sample::cpuMicrosPerMessage),
-                median(rounds, Sample::heapBytesPerMessage),
-                median(rounds, Sample::idleCorePercent),
-                median(rounds, Sample::idleBytesPerConnection),
-                median(rounds, Sample::idleSlowdown));
+        Sample median = Sample.median(rounds);
         double[] figures = rounds.stream().mapToDouble(figure).toArray();
-        double spread = (quantile(figures, 0.75) - quantile(figures, 0.25)) / quantile(figures, 0.5);
+        double millionsPerGib = workload.size() == 0 ? 0 : (1 << 30) / 1e6 / workload.size();
         return new Result(
-                workload.name(), workload.measuresLatency(), contender, median, spread, quantile(ratios, 0.5), rounds);
+                workload.name(),
+                workload.measuresLatency(),
+                contender,
+                median,
+                (quantile(figures, 0.75) - quantile(figures, 0.25)) / quantile(figures, 0.5),
+                Ratio.of(all.getOrDefault("rdma", List.of()), rounds, figure).median(),
+                median.clientCpuMicrosPerMessage() * millionsPerGib,
+                median.serverCpuMicrosPerMessage() * millionsPerGib,
+                compare(rounds, contender.equals("epoll") ? null : all.get("epoll"), figure),
+                compare(rounds, contender.equals("io_uring") ? null : all.get("io_uring"), figure),
+                rounds);
     }
 
-    private static double median(List<Sample> rounds, ToDoubleFunction<Sample> figure) {
-        return quantile(rounds.stream().mapToDouble(figure).toArray(), 0.5);
+    private static @Nullable Comparison compare(
+            List<Sample> rounds, @Nullable List<Sample> others, ToDoubleFunction<Sample> figure) {
+        return others == null
+                ? null
+                : new Comparison(
+                        Ratio.of(rounds, others, figure),
+                        Ratio.of(rounds, others, Sample::cpuMicrosPerMessage),
+                        Ratio.of(rounds, others, Sample::clientCpuMicrosPerMessage),
+                        Ratio.of(rounds, others, Sample::serverCpuMicrosPerMessage));
     }
 
     /**
@@ -64,42 +84,5 @@ record Result(
     /** Returns round trips or messages a second, so that more is better either way. */
     double speed() {
         return timed ? 1e6 / median.medianMicros() : median.messagesPerSecond();
-    }
-
-    static String heading() {
-        return "%-18s %-12s %9s %9s %12s %7s %11s %10s %10s"
-                .formatted(
-                        "workload",
-                        "transport",
-                        "median us",
-                        "p99 us",
-                        "messages/s",
-                        "spread",
-                        "CPU us/msg",
-                        "heap B/msg",
-                        "rdma/this");
-    }
-
-    String row() {
-        String times =
-                median.p99Micros() == 0 ? "" : "%9.1f %9.1f".formatted(median.medianMicros(), median.p99Micros());
-        String idle = median.idleCorePercent() == 0
-                ? ""
-                : "  idle server: %.2f%% of a core, %.1f KiB registered each; round trip %.2f x alone"
-                        .formatted(
-                                median.idleCorePercent(),
-                                median.idleBytesPerConnection() / 1024,
-                                median.idleSlowdown());
-        return "%-18s %-12s %19s %,12.0f %6.0f%% %11.2f %10.1f %10s%s"
-                .formatted(
-                        workload,
-                        contender,
-                        times,
-                        median.messagesPerSecond(),
-                        100 * spread,
-                        median.cpuMicrosPerMessage(),
-                        median.heapBytesPerMessage(),
-                        rdmaRatio == 0 ? "" : "%.2f %s".formatted(rdmaRatio, timed ? "time" : "rate"),
-                        idle);
     }
 }

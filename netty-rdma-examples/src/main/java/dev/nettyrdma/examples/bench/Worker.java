@@ -19,8 +19,16 @@ import java.util.Locale;
  * {@link Sample} in JSON. Both exit when their standard input closes, so that none outlives the benchmark.
  */
 public final class Worker {
-    /** The prefix of each line that is meant for {@link Contender}, since profilers and the JVM print too. */
+    /** The prefix of each line that is meant for {@link WorkerProcess}, since profilers and the JVM print too. */
     static final String ANSWER = "= ";
+
+    /** Runs rounds against a server. */
+    interface Client {
+        String describe();
+
+        /** Runs one round. A driver may hurry in one that only warms up. */
+        Sample run(Workload workload, long millis, boolean warmUp) throws Exception;
+    }
 
     private Worker() {}
 
@@ -35,27 +43,28 @@ public final class Worker {
     }
 
     private static void serve(String[] args) throws Exception {
-        Transport transport = Transport.valueOf(args[1].toUpperCase(Locale.ROOT));
+        boolean aeron = args[1].equals("aeron");
         InetSocketAddress address = new InetSocketAddress(args[2], Integer.parseInt(args[3]));
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
         if (args[0].equals("listen")) {
-            System.out.println(
-                    ANSWER + new BenchServer().start(transport, address).getPort());
+            int port = aeron
+                    ? new AeronServer(address.getPort()).start()
+                    : new BenchServer().start(transport(args[1]), address).getPort();
+            System.out.println(ANSWER + port);
             input.transferTo(Writer.nullWriter());
             return;
         }
-        BenchClient client = new BenchClient(transport, address);
+        Client client = aeron ? new AeronClient(address.getPort()) : new BenchClient(transport(args[1]), address);
+        Gson gson = new Gson();
         System.out.println(ANSWER + client.describe());
         for (String line = input.readLine(); line != null; line = input.readLine()) {
             String[] words = line.split(" ", -1);
-            Workload workload = Workload.named(words[1]);
-            long millis = Long.parseLong(words[3]);
-            System.out.println(ANSWER
-                    + new Gson()
-                            .toJson(
-                                    words[0].equals("warm")
-                                            ? client.warmUp(workload, millis)
-                                            : client.run(workload, millis)));
+            Sample sample = client.run(Workload.named(words[1]), Long.parseLong(words[3]), words[0].equals("warm"));
+            System.out.println(ANSWER + gson.toJson(sample));
         }
+    }
+
+    private static Transport transport(String name) {
+        return Transport.valueOf(name.toUpperCase(Locale.ROOT));
     }
 }

@@ -20,6 +20,22 @@ record Workload(String name, Kind kind, int size, int connections, boolean multi
         PIPELINED,
         /** Messages in one direction, each flushed by itself, for as long as the channel is writable. */
         STREAM,
+        /** A stream of composite buffers: 16 KiB pieces, each behind a 9-byte header, as HTTP/2 frames are. */
+        COMPOSITE,
+        /** A stream of {@code DefaultFileRegion}s from the page cache. */
+        FILE,
+        /** The same, with each inside a {@link WrappedRegion}. */
+        WRAPPED_FILE,
+        /** One request each millisecond. */
+        PACED,
+        /** One request at a time, from a thread outside the event loop that waits for each reply. */
+        BLOCKING,
+        /** Opening connections, each of which echoes a byte. A message here is a connection. */
+        CONNECT,
+        /** Ping-pong in the first two seconds of two new JVMs. */
+        COLD_PINGPONG,
+        /** A stream in the first two seconds of two new JVMs. */
+        COLD_STREAM,
         /** Unary gRPC calls, all on one connection. */
         GRPC,
         /** One one-sided read at a time. */
@@ -29,6 +45,11 @@ record Workload(String name, Kind kind, int size, int connections, boolean multi
         /** Connections that stay idle after one burst each, while one more plays ping-pong among them. */
         IDLE
     }
+
+    /** These are apart so that a {@link ColdWorker} can find its own without building the rest. */
+    static final List<Workload> COLD = List.of(
+            new Workload("cold-64", Kind.COLD_PINGPONG, 64, 1, false, false),
+            new Workload("cold-stream-64", Kind.COLD_STREAM, 64, 1, false, false));
 
     static List<Workload> all() {
         List<Workload> all = new ArrayList<>();
@@ -41,6 +62,11 @@ record Workload(String name, Kind kind, int size, int connections, boolean multi
                 all.add(new Workload("stream-" + size + "-netty", Kind.STREAM, bytes(size), 1, false, true));
             }
         }
+        all.add(new Workload("composite-1m", Kind.COMPOSITE, bytes("1m"), 1, false, false));
+        all.add(new Workload("file-8m", Kind.FILE, bytes("8m"), 1, false, false));
+        all.add(new Workload("file-8m-wrapped", Kind.WRAPPED_FILE, bytes("8m"), 1, false, false));
+        all.add(new Workload("paced-64", Kind.PACED, 64, 1, false, false));
+        all.add(new Workload("blocking-64", Kind.BLOCKING, 64, 1, false, false));
         all.add(new Workload("pipelined-64", Kind.PIPELINED, 64, 1, false, false));
         all.add(new Workload("connections-256", Kind.PINGPONG, 64, 256, false, false));
         all.add(new Workload("loops-8", Kind.PINGPONG, 64, 4, true, false));
@@ -50,6 +76,9 @@ record Workload(String name, Kind kind, int size, int connections, boolean multi
         }
         all.add(new Workload("grpc-1", Kind.GRPC, 64, 1, false, false));
         all.add(new Workload("grpc-64", Kind.GRPC, 64, 64, false, false));
+        all.addAll(COLD);
+        all.add(new Workload("connect-1000", Kind.CONNECT, 0, 1000, false, false));
+        all.add(new Workload("connect-10000", Kind.CONNECT, 0, 10_000, false, false));
         all.add(new Workload("idle-1000", Kind.IDLE, 64, 1000, false, false));
         all.add(new Workload("idle-10000", Kind.IDLE, 64, 10_000, false, false));
         return all;
@@ -67,9 +96,30 @@ record Workload(String name, Kind kind, int size, int connections, boolean multi
         return (int) ByteSize.parse("size", size);
     }
 
-    /** Tells whether the main figure is a round trip's time, rather than a rate. */
+    /** Tells whether the main figure is a time, rather than a rate. */
     boolean measuresLatency() {
-        return kind == Kind.IDLE || isOneSided() || ((kind == Kind.PINGPONG || kind == Kind.GRPC) && connections == 1);
+        return switch (kind) {
+            case IDLE, REMOTE_READ, REMOTE_WRITE, PACED, BLOCKING, CONNECT -> true;
+            case PINGPONG, GRPC -> connections == 1;
+            default -> false;
+        };
+    }
+
+    /** Tells whether the server discards the messages, rather than answering them. */
+    boolean isOneWay() {
+        return switch (kind) {
+            case STREAM, COMPOSITE, FILE, WRAPPED_FILE, COLD_STREAM -> true;
+            default -> false;
+        };
+    }
+
+    boolean isCold() {
+        return kind == Kind.COLD_PINGPONG || kind == Kind.COLD_STREAM;
+    }
+
+    /** Tells whether a round can take many seconds, so that this runs only when it is named. */
+    boolean isSlow() {
+        return kind == Kind.IDLE || kind == Kind.CONNECT;
     }
 
     boolean isOneSided() {
