@@ -93,7 +93,7 @@ class CommandsTest {
             return command + " --rounds 10";
         }
         // Setting up idle connections takes a minute.
-        String brief = command.replaceAll(",idle-\\d+", "") + " --millis 20 --output " + output;
+        String brief = command.replaceAll(",idle-\\d+", "") + " --millis 20 --warm-up 0 --output " + output;
         for (String option : List.of("--workload pingpong-64", "--transport rdma", "--rounds 1")) {
             brief += command.contains(option.substring(0, option.indexOf(' '))) ? "" : " " + option;
         }

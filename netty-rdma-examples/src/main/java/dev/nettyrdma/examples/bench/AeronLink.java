@@ -21,7 +21,7 @@ final class AeronLink implements AutoCloseable, FragmentHandler {
     /** The size of the message that ends a round. No workload has it. */
     static final int END_BYTES = 1;
 
-    /** Terms that stay in the cache, and the largest frames. Both are faster than Aeron's defaults. */
+    /** Small terms, to stay in the cache, and the largest frames. The defaults are 64 MiB and 1,408 B. */
     private static final String CHANNEL = "aeron:ipc?term-length=1m|mtu=65504|sparse=false";
 
     private static final int POLLS_PER_CHORES = 1024;

@@ -18,6 +18,7 @@ final class Lineup implements AutoCloseable {
     private final @Nullable InetSocketAddress listen;
     private final @Nullable InetSocketAddress connect;
     private final InetSocketAddress base;
+    private final boolean byDefault;
     private final List<Contender> contenders = new ArrayList<>();
 
     /** Takes the addresses of {@code --listen} and {@code --connect}, and the contenders, or none for the defaults. */
@@ -28,6 +29,7 @@ final class Lineup implements AutoCloseable {
         }
         this.listen = listen;
         this.connect = connect;
+        byDefault = names.isEmpty();
         base = connect != null
                 ? connect
                 : listen != null ? listen : new InetSocketAddress(HostAndPort.thisMachine(), 0);
@@ -88,7 +90,7 @@ final class Lineup implements AutoCloseable {
 
     /**
      * Starts the contenders that can run any of the workloads. One that cannot start is left out, unless it is rdma or
-     * none is left. Cold workloads start their own processes, so for them this only shows that a contender works.
+     * none is left.
      */
     void start(List<Workload> workloads) throws IOException {
         if (listen == null) {
@@ -96,6 +98,10 @@ final class Lineup implements AutoCloseable {
         }
         if (contenders.isEmpty()) {
             throw new IllegalArgumentException("none of these transports can run any of these workloads");
+        }
+        // Cold workloads start their own processes. These would only show which of the defaults work here.
+        if (hasBothEnds() && !byDefault && workloads.stream().allMatch(Workload::isCold)) {
+            return;
         }
         Map<Contender, IOException> failures = new ConcurrentHashMap<>();
         contenders.parallelStream().forEach(contender -> {
