@@ -2,6 +2,7 @@ package dev.nettyrdma;
 
 import dev.nettyrdma.channel.NettyUnsafe;
 import dev.nettyrdma.channel.OneSidedCalls;
+import dev.nettyrdma.channel.PendingBytesPipeline;
 import dev.nettyrdma.channel.SocketChannelCore;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.rma.Transfer;
@@ -11,6 +12,7 @@ import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelMetadata;
 import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.ChannelPromise;
+import io.netty.channel.DefaultChannelPipeline;
 import io.netty.channel.EventLoop;
 import io.netty.channel.socket.ServerSocketChannel;
 import io.netty.channel.socket.SocketChannel;
@@ -271,6 +273,11 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
     @Override
     protected void doClose() {
         core.doClose();
+    }
+
+    @Override
+    protected DefaultChannelPipeline newChannelPipeline() {
+        return new PendingBytesPipeline(this);
     }
 
     @Override

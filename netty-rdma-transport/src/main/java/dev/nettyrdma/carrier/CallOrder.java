@@ -24,7 +24,7 @@ final class CallOrder {
     }
 
     /** Tells whether a call made now would run directly: this is the channel's loop, and no earlier call is queued. */
-    boolean runsAtOnce() {
+    private boolean runsAtOnce() {
         return channel.eventLoop().inEventLoop() && !hasQueued();
     }
 

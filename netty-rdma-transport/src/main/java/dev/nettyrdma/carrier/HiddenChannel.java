@@ -11,7 +11,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Links a carrier's owner to the Netty channel that does its I/O and that the application never sees. The two can be on
+ * Links a relay's owner to its twin, the Netty channel that does its I/O and that the application never sees. The two can be on
  * different event loops, so this class handles the hand-over between the threads: calls go to the hidden channel in
  * order through {@link #calls}, and notifications and the failure come back to the owner's loop.
  */

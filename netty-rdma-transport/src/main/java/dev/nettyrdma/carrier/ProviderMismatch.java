@@ -7,7 +7,7 @@ import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.epoll.EpollSocketChannel;
-import io.netty.channel.socket.ChannelInputShutdownReadComplete;
+import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.util.concurrent.Future;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
@@ -154,7 +154,7 @@ final class ProviderMismatch {
 
         @Override
         public void userEventTriggered(ChannelHandlerContext ctx, Object event) {
-            if (event instanceof ChannelInputShutdownReadComplete
+            if (event instanceof ChannelInputShutdownEvent
                     && !((EpollSocketChannel) ctx.channel()).isOutputShutdown()) {
                 warnOnce(WARNED, ctx.channel().remoteAddress() + " closed without saying anything; " + HINT);
             }

@@ -1,19 +1,25 @@
 package dev.nettyrdma.carrier;
 
+import dev.nettyrdma.option.RdmaChannelConfig;
+import dev.nettyrdma.option.TransportOptions;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.rma.Region;
 import dev.nettyrdma.rma.Transfer;
 import dev.nettyrdma.stream.Source;
 import io.netty.buffer.Unpooled;
-import io.netty.channel.ChannelHandlerContext;
-import io.netty.channel.ChannelInboundHandlerAdapter;
-import io.netty.channel.socket.ChannelInputShutdownEvent;
-import io.netty.channel.socket.ChannelInputShutdownReadComplete;
-import io.netty.channel.socket.ChannelOutputShutdownEvent;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoop;
 import io.netty.channel.socket.SocketChannel;
+import io.netty.util.concurrent.Future;
 import io.netty.util.concurrent.Promise;
 import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Carries a channel that is registered with a loop other than its connection's home loop. A libfabric endpoint cannot
@@ -21,7 +27,7 @@ import java.util.function.BooleanSupplier;
  * the <em>twin</em>, takes it over, and this class relays bytes, user events and one-sided operations between the owner
  * and the twin.
  */
-public final class RelayCarrier extends HiddenChannelCarrier implements OneSidedCarrier {
+public final class RelayCarrier implements Carrier, OneSidedCarrier {
     /**
      * The hidden channel that has taken over the connection. Except for the first two, its methods are called on the
      * home loop.
@@ -45,16 +51,33 @@ public final class RelayCarrier extends HiddenChannelCarrier implements OneSided
         void submit(Transfer transfer);
     }
 
+    /** The options that are copied to the twin, if the application has set them. */
+    private static final List<ChannelOption<?>> FORWARDED_OPTIONS = List.of(
+            ChannelOption.SO_RCVBUF,
+            ChannelOption.SO_LINGER,
+            ChannelOption.SO_SNDBUF,
+            ChannelOption.SO_KEEPALIVE,
+            ChannelOption.SO_REUSEADDR,
+            ChannelOption.TCP_NODELAY,
+            ChannelOption.IP_TOS,
+            TransportOptions.LIVENESS_TIMEOUT_MILLIS);
+
     private final Twin twin;
-    private final Output output;
-    private volatile boolean twinBroken;
+    private final Provider provider;
+    private final HiddenChannel hidden;
+    private final RelayInput input;
+    private final RelayOutput output;
+    private @Nullable Future<?> periodicNotification;
 
     private RelayCarrier(CarrierOwner owner, Twin twin, Provider provider, long startOffset) {
-        super(owner, twin.channel(), provider);
         this.twin = twin;
-        output = new Output(startOffset);
+        this.provider = provider;
+        hidden = new HiddenChannel(owner, twin.channel());
+        input = new RelayInput(hidden);
+        output = new RelayOutput(hidden, startOffset, twin::isBroken);
+        configure();
         twin.setRelayHasMore(() -> output.hasLeftBytes() || hidden.calls.hasQueued());
-        twin.channel().pipeline().addFirst(new EventsAsInput());
+        twin.channel().pipeline().addLast(input);
     }
 
     /**
@@ -78,13 +101,77 @@ public final class RelayCarrier extends HiddenChannelCarrier implements OneSided
     }
 
     @Override
+    public Provider provider() {
+        return provider;
+    }
+
+    @Override
+    public @Nullable InetSocketAddress localAddress() {
+        return hidden.channel.localAddress();
+    }
+
+    @Override
+    public CarrierInput input() {
+        return input;
+    }
+
+    @Override
+    public void configure() {
+        if (hidden.channel.isOpen()) {
+            RdmaChannelConfig config = hidden.owner.config();
+            FORWARDED_OPTIONS.forEach(option -> config.options().forwardIfSet(option, hidden.channel.config()));
+            hidden.channel.config().setAllocator(config.getAllocator());
+        }
+    }
+
+    @Override
+    public void notifyLater() {
+        hidden.notifyLater();
+    }
+
+    /**
+     * Starts or stops a timer that notifies the owner every second. A loop that is shutting down runs no timers, so
+     * none is started there; its I/O handler polls the closing channels instead.
+     */
+    @Override
+    public void setNotifyPeriodically(boolean on) {
+        if (periodicNotification != null) {
+            periodicNotification.cancel(false);
+        }
+        EventLoop loop = hidden.owner.eventLoop();
+        periodicNotification = on && !loop.isShuttingDown()
+                ? loop.scheduleAtFixedRate(this::notifyLater, 1, 1, TimeUnit.SECONDS)
+                : null;
+    }
+
+    @Override
+    public @Nullable IOException failure() {
+        return hidden.failure();
+    }
+
+    @Override
+    public void close(Consumer<@Nullable IOException> onClosed) {
+        input.discard();
+        hidden.calls.run(() -> hidden.channel.close(hidden.newPromise()).addListener(closed -> {
+            Throwable cause = closed.cause();
+            if (cause instanceof RejectedExecutionException) {
+                cause = HiddenChannel.closedWithFirstLoop();
+            }
+            onClosed.accept(
+                    cause != null && hidden.owner.config().getSoLinger() > 0
+                            ? HiddenChannel.asIoException(cause)
+                            : null);
+        }));
+    }
+
+    @Override
     public CarrierOutput output() {
         return output;
     }
 
     @Override
     public boolean isBroken() {
-        return failure() != null || twinBroken;
+        return failure() != null || output.foundBroken();
     }
 
     @Override
@@ -98,46 +185,5 @@ public final class RelayCarrier extends HiddenChannelCarrier implements OneSided
         // to it first, even beyond the usual limit on unreleased bytes.
         output.takeUpTo(flushed, flushedEnd);
         hidden.calls.run(() -> twin.submit(transfer));
-    }
-
-    private final class Output extends HiddenChannelOutput {
-        Output(long startOffset) {
-            super(RelayCarrier.this.hidden, startOffset);
-        }
-
-        /**
-         * Returns true, because the twin's close passes its stream the bytes that fit the peer's window, just as
-         * the owner's close does without a relay.
-         */
-        @Override
-        public boolean releasesPromptly() {
-            return true;
-        }
-
-        /**
-         * Checks whether the write failed because the connection broke. A twin that is not reading may not have
-         * reported that through its pipeline.
-         */
-        @Override
-        void onWriteFailed() {
-            twinBroken = twin.isBroken();
-        }
-    }
-
-    /**
-     * Turns the twin's user events, such as the notice of a one-sided write, into reads, so that they are queued in
-     * order with its bytes. Half-close events are not relayed, because the owner fires its own.
-     */
-    private static final class EventsAsInput extends ChannelInboundHandlerAdapter {
-        @Override
-        public void userEventTriggered(ChannelHandlerContext ctx, Object event) {
-            if (event instanceof ChannelInputShutdownEvent
-                    || event instanceof ChannelInputShutdownReadComplete
-                    || event instanceof ChannelOutputShutdownEvent) {
-                ctx.fireUserEventTriggered(event);
-            } else {
-                ctx.fireChannelRead(event);
-            }
-        }
     }
 }

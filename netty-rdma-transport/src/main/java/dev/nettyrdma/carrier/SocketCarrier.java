@@ -1,49 +1,72 @@
 package dev.nettyrdma.carrier;
 
 import dev.nettyrdma.loop.Counters;
+import dev.nettyrdma.option.RdmaChannelConfig;
 import dev.nettyrdma.provider.OpenFiles;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.provider.Providers;
+import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandler;
+import io.netty.channel.ChannelOutboundBuffer;
+import io.netty.channel.ChannelPromise;
+import io.netty.channel.DefaultChannelPromise;
 import io.netty.channel.epoll.EpollSocketChannel;
+import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketException;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Carries a channel over the {@code socket} provider: plain TCP with no framing of ours, on a hidden epoll channel. */
-public final class SocketCarrier extends HiddenChannelCarrier {
+/**
+ * Carries a channel, its <em>owner</em>, over the {@code socket} provider: plain TCP with no framing of ours, on a
+ * hidden epoll channel, the <em>socket</em>.
+ *
+ * <p>Unlike a {@link Carrier}, this holds no bytes. The socket is always on its owner's loop, so the pipeline's writes
+ * go straight into the socket's outbound buffer, and the socket's read loop fires straight into the owner's pipeline.
+ * Unless a method says otherwise, it is called on that loop.
+ */
+public final class SocketCarrier {
     /** The provider that this class stands for. */
     public static final Provider PROVIDER = Providers.SOCKET;
 
-    private final HiddenChannelOutput output = new HiddenChannelOutput(hidden, 0) {
-        /**
-         * Returns true only while writes may still be on their way to the socket's loop. Once the socket has seen a
-         * write, whatever the kernel did not take waits for the peer to read, which can take any time.
-         */
-        @Override
-        public boolean releasesPromptly() {
-            return !hidden.calls.runsAtOnce();
-        }
-    };
-
-    private final SocketCounters socketCounters;
+    private final Channel owner;
+    private final EpollSocketChannel socket;
+    private final SocketSettings settings;
+    private final SocketCounters counters;
+    private final SocketEvents events;
+    private final SocketWrites writes;
+    private final ChannelFutureListener onUnaskedClose = closed -> onUnaskedClose();
 
     /** Set while the socket is off its loop, or on its way off. */
     private volatile boolean detached;
 
-    private SocketCarrier(
-            CarrierOwner owner, EpollSocketChannel socket, Counters counters, ChannelHandler mismatchDetector) {
-        super(owner, socket, PROVIDER);
-        socketCounters = new SocketCounters(owner.config(), counters);
-        socket.pipeline().addFirst(mismatchDetector, socketCounters);
+    private SocketCarrier(Channel owner, EpollSocketChannel socket, Counters loopCounters, ChannelHandler detector) {
+        this.owner = owner;
+        this.socket = socket;
+        RdmaChannelConfig config = (RdmaChannelConfig) owner.config();
+        settings = new SocketSettings(config, socket.config());
+        counters = new SocketCounters(config, loopCounters);
+        events = new SocketEvents(owner, socket, counters);
+        writes = new SocketWrites(socket, counters);
+        socket.pipeline().addLast("mismatch", detector).addLast("events", events);
     }
 
-    /** Takes over a socket that a listener has accepted. The caller then registers it on the owner's loop. */
-    public static SocketCarrier accepted(CarrierOwner owner, EpollSocketChannel socket, Counters counters) {
+    /** Tells whether a list of providers has no other, so that its channel needs nothing of libfabric's. */
+    public static boolean isOnlyProvider(List<Provider> providers) {
+        return providers.size() == 1 && providers.getFirst() == PROVIDER;
+    }
+
+    /**
+     * Takes over a socket that a listener has accepted. The caller then registers it on the owner's loop.
+     *
+     * @throws RuntimeException if the socket refuses one of the owner's options
+     */
+    public static SocketCarrier accepted(Channel owner, EpollSocketChannel socket, Counters counters) {
         return new SocketCarrier(owner, socket, counters, new ProviderMismatch.OnServer(counters));
     }
 
@@ -54,11 +77,11 @@ public final class SocketCarrier extends HiddenChannelCarrier {
      * @return an action that cancels the connect, after which neither callback is called
      */
     public static Runnable connect(
-            CarrierOwner owner,
+            Channel owner,
             Counters counters,
             InetSocketAddress remote,
             @Nullable InetSocketAddress local,
-            Consumer<Carrier> onConnected,
+            Consumer<SocketCarrier> onConnected,
             Consumer<IOException> onFailed) {
         EpollSocketChannel socket;
         try {
@@ -73,24 +96,25 @@ public final class SocketCarrier extends HiddenChannelCarrier {
             carrier = new SocketCarrier(owner, socket, counters, new ProviderMismatch.OnClient());
         } catch (RuntimeException e) {
             socket.unsafe().closeForcibly();
-            onFailed.accept(new IOException("the socket refused an option: " + e.getMessage(), e));
+            onFailed.accept(refusal(e));
             return () -> {};
         }
         AtomicBoolean finished = new AtomicBoolean();
-        Consumer<ChannelFuture> finish = done -> {
+        ChannelFutureListener finish = done -> {
             if (finished.getAndSet(true)) {
                 return;
             }
-            if (done.isSuccess()) {
+            IOException failure = done.isSuccess() ? carrier.tryConfigure() : HiddenChannel.asIoException(done.cause());
+            if (failure == null) {
                 onConnected.accept(carrier);
             } else {
                 socket.close();
-                onFailed.accept(HiddenChannel.asIoException(done.cause()));
+                onFailed.accept(failure);
             }
         };
         owner.eventLoop().register(socket).addListener((ChannelFuture registered) -> {
             ChannelFuture next = registered.isSuccess() ? socket.connect(remote, local) : registered;
-            next.addListener((ChannelFuture done) -> finish.accept(done));
+            next.addListener(finish);
         });
         return () -> {
             if (!finished.getAndSet(true)) {
@@ -99,55 +123,175 @@ public final class SocketCarrier extends HiddenChannelCarrier {
         };
     }
 
+    /** Applies the options that were set during the connect, and returns the error if one is refused. */
+    private @Nullable IOException tryConfigure() {
+        try {
+            configure();
+            return null;
+        } catch (RuntimeException e) {
+            return refusal(e);
+        }
+    }
+
+    private static IOException refusal(RuntimeException cause) {
+        return new IOException("the socket refused an option: " + cause.getMessage(), cause);
+    }
+
+    /**
+     * Starts to carry the owner. This runs none of the application's code.
+     *
+     * @param early the owner's own outbound buffer, in which every message must count as flushed
+     * @param flush whether the application has flushed any of those messages
+     * @return how many of that buffer's pending bytes belong to no message in it, and so have not been taken over
+     */
+    public long start(ChannelOutboundBuffer early, boolean flush) {
+        ((RdmaChannelConfig) owner.config()).useNettyAllocator();
+        socket.config().setAllocator(owner.alloc());
+        counters.onConnected();
+        long otherBytes = EarlyWrites.handOver(early, socket, writes);
+        if (flush) {
+            writes.flushLater();
+        }
+        events.start();
+        socket.closeFuture().addListener(onUnaskedClose);
+        return otherBytes;
+    }
+
+    public @Nullable InetSocketAddress localAddress() {
+        return socket.localAddress();
+    }
+
+    /** Returns the socket's outbound buffer, or null once its output has ended. Any thread may call this. */
+    public @Nullable ChannelOutboundBuffer outboundBuffer() {
+        return socket.unsafe().outboundBuffer();
+    }
+
+    public void write(Object message, ChannelPromise promise) {
+        writes.write(message, promise);
+    }
+
+    public void flush() {
+        followOwner();
+        writes.flush();
+    }
+
+    public void beginRead() {
+        followOwner();
+        events.beginRead();
+    }
+
+    /** Applies the owner's options to the socket. This is called again whenever one of them changes. */
+    public void configure() {
+        if (socket.isOpen()) {
+            settings.apply();
+            events.mirrorAutoRead();
+        }
+    }
+
+    /** Any thread may call this. */
+    public boolean isInputShutdown() {
+        return socket.isInputShutdown();
+    }
+
+    /** Any thread may call this. */
+    public boolean isOutputShutdown() {
+        return socket.isOutputShutdown();
+    }
+
+    public void shutdownInput(ChannelPromise promise) {
+        events.shutdownInput(promise);
+    }
+
+    public void shutdownOutput(ChannelPromise promise) {
+        followOwner();
+        writes.flushIfPutOff();
+        events.expectOutputShutdown();
+        socket.shutdownOutput(promise);
+    }
+
     /**
      * Takes the socket off its loop, so that it survives that loop's end. Call this just before the owner is
      * deregistered: Netty does both in tasks, and the owner's must come second.
      */
     public void detach() {
-        if (!detached && hidden.channel.isOpen()) {
+        writes.flushIfPutOff();
+        if (!detached && socket.isOpen()) {
             detached = true;
-            socketCounters.leaveLoop();
-            hidden.channel.deregister();
+            counters.leaveLoop();
+            socket.deregister();
         }
     }
 
-    @Override
-    public boolean isLeftBehind() {
-        return detached && hidden.channel.eventLoop() != hidden.owner.eventLoop();
+    /** Puts a detached socket on the loop that its owner is being registered with, whose counters these are. */
+    public void resume(Counters loopCounters) {
+        counters.joinLoop(loopCounters);
+        register();
     }
 
-    /** Registers a detached socket with the owner's loop, on that loop. */
-    @Override
-    public void resume() {
-        if (!detached) {
+    /**
+     * Registers the socket early if its owner has been given another loop. Netty runs a channel's operations there even
+     * before its registration has finished, and they must not use the old loop's buffers.
+     */
+    private void followOwner() {
+        if (detached
+                && socket.eventLoop() != owner.eventLoop()
+                && owner.eventLoop().inEventLoop()) {
+            register();
+        }
+    }
+
+    private void register() {
+        if (!detached || !socket.isOpen()) {
             return;
         }
         detached = false;
-        hidden.owner.eventLoop().register(hidden.newPromise()).addListener(registered -> {
+        owner.eventLoop().register(newPromise()).addListener(registered -> {
             if (registered.isSuccess()) {
                 // A channel that is registered anew has forgotten the events that it was waiting for.
-                forgetReadRequest();
-                hidden.channel.flush();
+                configure();
+                events.repeatPendingRead();
+                writes.resume();
             } else {
-                hidden.fail(registered.cause());
+                owner.pipeline().fireExceptionCaught(registered.cause());
             }
         });
     }
 
-    @Override
-    void onLoopEnded() {
-        if (detached) {
-            hidden.channel.unsafe().closeForcibly();
+    /** Gives the kernel what was flushed, as far as it has room, because the owner is about to close. */
+    public void prepareToClose() {
+        followOwner();
+        writes.flushIfPutOff();
+    }
+
+    /**
+     * Closes the socket. While the owner is not registered, any thread may call this.
+     *
+     * @param onClosed runs, on any thread, when the socket has closed, which a positive {@code SO_LINGER} can delay
+     */
+    public void close(Consumer<@Nullable IOException> onClosed) {
+        socket.closeFuture().removeListener(onUnaskedClose);
+        counters.onClosed();
+        ChannelPromise closed = newPromise().addListener(done -> {
+            Throwable cause = done.cause();
+            onClosed.accept(cause == null ? null : HiddenChannel.asIoException(cause));
+        });
+        if (!socket.isOpen()) {
+            closed.setSuccess();
+        } else if (socket.isRegistered()) {
+            socket.close(closed);
+        } else {
+            socket.unsafe().close(closed); // Its last loop may have ended.
         }
     }
 
-    /** Counts the socket in the statistics of the loop that its owner has been registered with. */
-    public void countIn(Counters counters) {
-        socketCounters.joinLoop(counters);
+    /** Closes the owner after a failed write has closed the socket. Netty then fails the writes, as on epoll. */
+    private void onUnaskedClose() {
+        counters.onBroken();
+        events.closeOwner();
     }
 
-    @Override
-    public CarrierOutput output() {
-        return output;
+    /** Returns a promise whose listeners run on the completing thread, and so even if the socket's loop has ended. */
+    private ChannelPromise newPromise() {
+        return new DefaultChannelPromise(socket, ImmediateEventExecutor.INSTANCE);
     }
 }

@@ -3,8 +3,9 @@
  * {@link dev.nettyrdma.carrier.Carrier}.
  *
  * <ul>
- *   <li>A <em>carrier</em> sends and receives for one channel, which is its <em>owner</em>. There are three kinds: over
- *       a libfabric connection, over a plain TCP socket, and the relay.
+ *   <li>A <em>carrier</em> sends and receives for one channel, which is its <em>owner</em>. There are two kinds: over a
+ *       libfabric connection, and the relay. A channel on a plain TCP socket has a
+ *       {@link dev.nettyrdma.carrier.SocketCarrier} instead, which only passes calls and events through.
  *   <li>The <em>home loop</em> of a libfabric connection is the event loop that made it. The connection's endpoint
  *       belongs to a libfabric domain of that loop, so no other thread may use it.
  *   <li>A <em>relay</em> is the carrier of a channel that is registered with a loop other than its connection's home

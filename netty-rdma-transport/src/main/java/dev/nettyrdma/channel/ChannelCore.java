@@ -97,7 +97,7 @@ public abstract class ChannelCore implements RdmaIoHandle, OptionTableConfig.Obs
     }
 
     @Override
-    public final void onAutoReadCleared() {
+    public void onAutoReadCleared() {
         readInterest.clear(channel);
     }
 

@@ -43,6 +43,9 @@ final class ConnectionSetup {
 
         /** Makes the channel active, now that the handshake is over. */
         void activate();
+
+        /** Makes the channel active on a plain socket, which takes the place of a carrier. */
+        void activateOn(SocketCarrier socket);
     }
 
     private final Channel channel;
@@ -129,17 +132,7 @@ final class ConnectionSetup {
         }
         EpollSocketChannel accepted = socket;
         if (accepted != null) {
-            owner.attach(
-                    SocketCarrier.accepted(owner, accepted, handler.engine().counters()), 0);
-            socket = null;
-            owner.activate();
-            channel.eventLoop().register(accepted).addListener(registered -> {
-                if (registered.isSuccess()) {
-                    promise.trySuccess();
-                } else {
-                    promise.tryFailure(registered.cause());
-                }
-            });
+            adopt(accepted, handler, promise);
             return;
         }
         if (carrier != null) {
@@ -147,8 +140,30 @@ final class ConnectionSetup {
             owner.attach(carrier, carrier.output().takenBytes());
             carrier.configure();
             owner.activate();
+        } else if (SocketCarrier.isOnlyProvider(
+                handler.providersFor(owner.config().options()))) {
+            owner.config().useNettyAllocator();
         }
         promise.setSuccess();
+    }
+
+    private void adopt(EpollSocketChannel accepted, TransportIoHandler handler, ChannelPromise promise) {
+        SocketCarrier adopted;
+        try {
+            adopted = SocketCarrier.accepted(channel, accepted, handler.engine().counters());
+        } catch (RuntimeException e) {
+            promise.setFailure(e);
+            return;
+        }
+        channel.eventLoop().register(accepted).addListener(registered -> {
+            if (registered.isSuccess() && channel.isOpen()) {
+                owner.activateOn(adopted);
+                socket = null;
+                promise.trySuccess();
+            } else {
+                promise.tryFailure(registered.isSuccess() ? new ClosedChannelException() : registered.cause());
+            }
+        });
     }
 
     private void accept(ConnectRequest request, TransportIoHandler handler) {
@@ -176,7 +191,7 @@ final class ConnectionSetup {
     }
 
     /**
-     * Gives a new child the connection that the {@link Acceptor} has accepted early for it. The child starts out like a
+     * Gives a new child the connection that the {@link FabricAcceptor} has accepted early for it. The child starts out like a
      * connected channel that has been deregistered, so its first registration resumes the carrier or sets up a relay.
      */
     void adoptEarlyConnection(StreamCarrier accepted) {
@@ -255,6 +270,7 @@ final class ConnectionSetup {
                     destination,
                     source,
                     promise,
+                    connected -> onConnected(connected, destination, promise),
                     connected -> onConnected(connected, destination, promise));
         } catch (IOException | RuntimeException e) {
             promise.tryFailure(e);
@@ -270,6 +286,18 @@ final class ConnectionSetup {
         owner.attach(connected, 0);
         connected.configure();
         activate(connected);
+        finishConnect(promise);
+    }
+
+    private void onConnected(SocketCarrier connected, InetSocketAddress remote, ChannelPromise promise) {
+        pendingConnect = null;
+        remoteAddress = remote;
+        localAddress = connected.localAddress();
+        owner.activateOn(connected);
+        finishConnect(promise);
+    }
+
+    private void finishConnect(ChannelPromise promise) {
         boolean wanted = promise.trySuccess() || promise.isVoid();
         channel.pipeline().fireChannelActive();
         if (!wanted) {

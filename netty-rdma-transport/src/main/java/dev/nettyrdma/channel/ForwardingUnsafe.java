@@ -1,6 +1,8 @@
 package dev.nettyrdma.channel;
 
+import dev.nettyrdma.carrier.SocketCarrier;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.EventLoop;
 import io.netty.channel.RecvByteBufAllocator;
@@ -8,80 +10,113 @@ import java.net.SocketAddress;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link Channel.Unsafe} that forwards everything except writing and the start of a deregistration to the channel's {@code AbstractUnsafe}. Netty makes
- * {@code write} and {@code flush} final there, so the {@link WriteShortcut} has to wrap that object to intercept them.
+ * The {@link Channel.Unsafe} that the pipeline of an {@code RdmaChannel} calls. It sends writes and reads to the socket
+ * once the channel is on the {@code socket} provider, and otherwise writes to the {@link WriteShortcut}. The rest goes to
+ * the channel's {@code AbstractUnsafe}, which has to be wrapped because Netty makes those methods final there.
  */
 @SuppressWarnings("deprecation") // RecvByteBufAllocator.Handle is still what every channel is given.
-abstract class ForwardingUnsafe implements Channel.Unsafe {
-    final NettyUnsafe netty;
+final class ForwardingUnsafe implements Channel.Unsafe {
+    private final NettyUnsafe netty;
+    private final WriteShortcut shortcut;
+    private final SocketChannelCore core;
 
-    ForwardingUnsafe(NettyUnsafe netty) {
+    ForwardingUnsafe(NettyUnsafe netty, WriteShortcut shortcut, SocketChannelCore core) {
         this.netty = netty;
+        this.shortcut = shortcut;
+        this.core = core;
     }
 
-    /** Is called just before Netty queues the task that deregisters the channel. */
-    abstract void beforeDeregister();
+    @Override
+    public void write(Object message, ChannelPromise promise) {
+        SocketCarrier socket = core.socket();
+        if (socket != null) {
+            socket.write(message, promise);
+        } else {
+            shortcut.write(message, promise);
+        }
+    }
 
     @Override
-    public final RecvByteBufAllocator.Handle recvBufAllocHandle() {
+    public void flush() {
+        SocketCarrier socket = core.socket();
+        if (socket != null) {
+            socket.flush();
+        } else {
+            shortcut.flush();
+        }
+    }
+
+    @Override
+    public @Nullable ChannelOutboundBuffer outboundBuffer() {
+        SocketCarrier socket = core.socket();
+        return socket != null ? socket.outboundBuffer() : shortcut.outboundBuffer();
+    }
+
+    @Override
+    public RecvByteBufAllocator.Handle recvBufAllocHandle() {
         return netty.recvBufAllocHandle();
     }
 
     @Override
-    public final SocketAddress localAddress() {
+    public SocketAddress localAddress() {
         return netty.localAddress();
     }
 
     @Override
-    public final SocketAddress remoteAddress() {
+    public SocketAddress remoteAddress() {
         return netty.remoteAddress();
     }
 
     @Override
-    public final void register(EventLoop loop, ChannelPromise promise) {
+    public void register(EventLoop loop, ChannelPromise promise) {
         netty.register(loop, promise);
     }
 
     @Override
-    public final void bind(SocketAddress local, ChannelPromise promise) {
+    public void bind(SocketAddress local, ChannelPromise promise) {
         netty.bind(local, promise);
     }
 
     @Override
-    public final void connect(SocketAddress remote, @Nullable SocketAddress local, ChannelPromise promise) {
+    public void connect(SocketAddress remote, @Nullable SocketAddress local, ChannelPromise promise) {
         netty.connect(remote, local, promise);
     }
 
     @Override
-    public final void disconnect(ChannelPromise promise) {
+    public void disconnect(ChannelPromise promise) {
         netty.disconnect(promise);
     }
 
     @Override
-    public final void close(ChannelPromise promise) {
+    public void close(ChannelPromise promise) {
         netty.close(promise);
     }
 
     @Override
-    public final void closeForcibly() {
+    public void closeForcibly() {
         netty.closeForcibly();
     }
 
     @Override
-    public final void deregister(ChannelPromise promise) {
+    public void deregister(ChannelPromise promise) {
         if (promise.setUncancellable()) {
-            beforeDeregister();
+            core.beforeDeregister();
             netty.deregister(promise);
         }
     }
 
     @Override
-    public final void beginRead() {
-        netty.beginRead();
+    public void beginRead() {
+        SocketCarrier socket = core.socket();
+        if (socket != null) {
+            socket.beginRead();
+        } else {
+            netty.beginRead();
+        }
     }
 
     @Override
-    public final ChannelPromise voidPromise() {
+    public ChannelPromise voidPromise() {
         return netty.voidPromise();
     }
 }

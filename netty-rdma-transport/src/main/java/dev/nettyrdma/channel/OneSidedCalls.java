@@ -1,6 +1,7 @@
 package dev.nettyrdma.channel;
 
-import dev.nettyrdma.carrier.Carrier;
+import static java.util.Objects.requireNonNull;
+
 import dev.nettyrdma.carrier.OneSidedCarrier;
 import dev.nettyrdma.rma.Region;
 import dev.nettyrdma.rma.Transfer;
@@ -96,9 +97,8 @@ public final class OneSidedCalls {
         Channel channel = core.channel;
         Runnable attempt = () -> {
             try {
-                Carrier carrier = core.carrier();
-                if (!(carrier instanceof OneSidedCarrier oneSided)) {
-                    throw carrier.provider().noOneSidedAccess();
+                if (core.socket() != null || !(core.carrier() instanceof OneSidedCarrier oneSided)) {
+                    throw requireNonNull(core.provider()).noOneSidedAccess();
                 }
                 call.run(oneSided);
             } catch (Exception e) {

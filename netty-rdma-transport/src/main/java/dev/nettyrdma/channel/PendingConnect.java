@@ -34,7 +34,7 @@ final class PendingConnect implements FallbackConnector.Outcome {
     private @Nullable Future<?> timeout;
 
     /**
-     * Prepares the connect. This class fails the promise on an error; on success, {@code onConnected} must complete it.
+     * Prepares the connect. This class fails the promise on an error; on success, one of the callbacks must complete it.
      */
     PendingConnect(
             Channel channel,
@@ -44,7 +44,8 @@ final class PendingConnect implements FallbackConnector.Outcome {
             InetSocketAddress remote,
             @Nullable InetSocketAddress local,
             ChannelPromise promise,
-            Consumer<Carrier> onConnected) {
+            Consumer<Carrier> onConnected,
+            Consumer<SocketCarrier> onSocketConnected) {
         this.channel = channel;
         this.netty = netty;
         this.remote = remote;
@@ -52,11 +53,14 @@ final class PendingConnect implements FallbackConnector.Outcome {
         this.onConnected = onConnected;
         sink = new StreamSink(owner);
         FallbackConnector.PlainSocket plainSocket = (succeeded, failed) -> SocketCarrier.connect(
-                owner,
+                channel,
                 handler.engine().counters(),
                 remote,
                 local,
-                carrier -> succeeded.accept(() -> succeed(carrier)),
+                socket -> succeeded.accept(() -> {
+                    stop();
+                    onSocketConnected.accept(socket);
+                }),
                 failed);
         connector = new FallbackConnector(
                 handler.engine(),
@@ -102,12 +106,8 @@ final class PendingConnect implements FallbackConnector.Outcome {
 
     @Override
     public void onConnected(Connection connection) {
-        succeed(new StreamCarrier(sink, connection, channel.eventLoop()));
-    }
-
-    private void succeed(Carrier carrier) {
         stop();
-        onConnected.accept(carrier);
+        onConnected.accept(new StreamCarrier(sink, connection, channel.eventLoop()));
     }
 
     @Override

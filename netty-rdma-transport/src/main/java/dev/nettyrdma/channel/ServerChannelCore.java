@@ -1,5 +1,6 @@
 package dev.nettyrdma.channel;
 
+import dev.nettyrdma.carrier.SocketCarrier;
 import dev.nettyrdma.option.RdmaServerChannelConfig;
 import dev.nettyrdma.provider.Catalog;
 import io.netty.buffer.ByteBufAllocator;
@@ -103,7 +104,13 @@ public final class ServerChannelCore extends ChannelCore implements Acceptor.Ser
         if (acceptor != null) {
             throw new AlreadyBoundException();
         }
-        acceptor = new Acceptor(channel, config, this, handler(), Addresses.local(address));
+        InetSocketAddress local = Addresses.local(address);
+        if (SocketCarrier.isOnlyProvider(handler().providersFor(config.options()))) {
+            config.useNettyAllocator();
+            acceptor = new SocketAcceptor(channel, config, this, local);
+        } else {
+            acceptor = new FabricAcceptor(channel, config, this, handler(), local);
+        }
         if (readInterest.isActive()) {
             doBeginRead(); // The pipeline asked to read before the bind.
         }

@@ -6,12 +6,14 @@ import dev.nettyrdma.carrier.Carrier;
 import dev.nettyrdma.carrier.RelayCarrier;
 import dev.nettyrdma.carrier.SocketCarrier;
 import dev.nettyrdma.carrier.StreamCarrier;
+import dev.nettyrdma.loop.LoopTasks;
 import dev.nettyrdma.option.RdmaChannelConfig;
 import dev.nettyrdma.provider.Provider;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.EventLoop;
 import io.netty.channel.socket.SocketChannel;
@@ -28,7 +30,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The implementation of {@code RdmaChannel}. {@link ConnectionSetup} gives it a {@link Carrier}. From then on
  * {@link ChannelReader} and {@link ChannelWriter} move the bytes between the carrier and the pipeline, and this class
- * decides when each of them runs. The volatile fields can be read by any thread, and the rest belongs to the channel's
+ * decides when each of them runs. On the {@code socket} provider it gets a {@link SocketCarrier} instead, which needs
+ * neither of them. The volatile fields can be read by any thread, and the rest belongs to the channel's
  * loop.
  */
 public final class SocketChannelCore extends ChannelCore implements ConnectionSetup.Owner, WriteShortcut.Target {
@@ -38,6 +41,7 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
     private final ConnectionSetup setup;
     private final ChannelReader reader;
     private final WriteShortcut shortcut;
+    private final ForwardingUnsafe unsafe;
 
     /** A method reference that is kept so that notifications do not allocate one. */
     private final Runnable writeFlushed;
@@ -45,6 +49,9 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
     private volatile boolean active;
     private volatile boolean outputShutdown;
     private volatile @Nullable Carrier carrier;
+
+    /** What the channel has in place of a carrier and a writer, if it is on the {@code socket} provider. */
+    private volatile @Nullable SocketCarrier socket;
 
     /** The outbound half. It is null until the channel has a carrier, and again after the close. */
     private @Nullable ChannelWriter writer;
@@ -68,6 +75,7 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
         setup = new ConnectionSetup(channel, netty, this);
         reader = new ChannelReader(channel, config, readInterest);
         shortcut = new WriteShortcut(channel, netty, this);
+        unsafe = new ForwardingUnsafe(netty, shortcut, this);
         writeFlushed = netty::writeFlushed;
     }
 
@@ -83,13 +91,22 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
 
     /** Returns what the pipeline is to call in place of Netty's own {@code Unsafe}. */
     public Channel.Unsafe unsafe() {
-        return shortcut;
+        return unsafe;
+    }
+
+    @Nullable
+    SocketCarrier socket() {
+        return socket;
     }
 
     /** Returns the provider that carries the channel, or null before that is known. Any thread may call this. */
     public @Nullable Provider provider() {
+        Provider offered = setup.provider();
         Carrier current = carrier;
-        return current != null ? current.provider() : setup.provider();
+        if (current != null) {
+            return current.provider();
+        }
+        return socket != null ? SocketCarrier.PROVIDER : offered;
     }
 
     public @Nullable InetSocketAddress localAddress() {
@@ -105,11 +122,13 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
     }
 
     public boolean isInputShutdown() {
-        return reader.isInputShutdown() || !isOpen();
+        SocketCarrier plain = socket;
+        return !isOpen() || (plain != null ? plain.isInputShutdown() : reader.isInputShutdown());
     }
 
     public boolean isOutputShutdown() {
-        return outputShutdown || !isOpen();
+        SocketCarrier plain = socket;
+        return !isOpen() || (plain != null ? plain.isOutputShutdown() : outputShutdown);
     }
 
     @Override
@@ -142,16 +161,41 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
     }
 
     @Override
+    public void activateOn(SocketCarrier connected) {
+        ChannelOutboundBuffer early = requireNonNull(netty.outboundBuffer());
+        boolean flushed = !early.isEmpty();
+        for (int size = -1; size != early.size(); ) {
+            size = early.size();
+            early.addFlush(); // This can make the channel writable, and a handler may then write more.
+        }
+        ((PendingBytesPipeline) channel.pipeline()).changeOutboundBuffer(() -> {
+            long otherBytes = connected.start(early, flushed);
+            socket = connected;
+            return otherBytes;
+        });
+        active = true;
+        if (early.isWritable() != channel.isWritable()) {
+            LoopTasks.later(eventLoop(), channel.pipeline()::fireChannelWritabilityChanged);
+        }
+        if (readInterest.isActive()) {
+            connected.beginRead();
+        }
+    }
+
+    @Override
     void onRegistered(TransportIoHandler handler, ChannelPromise promise) {
+        SocketCarrier plain = socket;
+        if (plain != null) {
+            plain.resume(handler.engine().counters());
+            promise.setSuccess();
+            return;
+        }
         Carrier old = carrier;
         if (old == null) {
             setup.onRegistered(handler, promise);
             return;
         }
         Carrier resumed = resumeOrRelay(old);
-        if (resumed instanceof SocketCarrier socket) {
-            socket.countIn(handler.engine().counters());
-        }
         resumed.configure();
         resumed.setNotifyPeriodically(isClosePending());
         resumed.notifyLater();
@@ -183,7 +227,7 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
     /**
      * Returns the carrier for use on the channel's current loop, or null if there is none yet. When a channel moves,
      * Netty runs its operations on the new loop even before the registration there has finished. They must not touch a
-     * connection of the old loop, so in that case the relay is set up, or the socket moved, here.
+     * connection of the old loop, so in that case the relay is set up here.
      */
     private @Nullable Carrier carrierIfAny() {
         Carrier current = carrier;
@@ -195,10 +239,11 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
         return hasMoved ? resumeOrRelay(requireNonNull(current)) : current;
     }
 
-    @Override
-    public void beforeDeregister() {
-        if (channel.isRegistered() && isOpen() && carrier instanceof SocketCarrier socket) {
-            socket.detach();
+    /** Is called just before Netty queues the task that deregisters the channel. */
+    void beforeDeregister() {
+        SocketCarrier plain = socket;
+        if (plain != null && channel.isRegistered() && isOpen()) {
+            plain.detach();
         }
     }
 
@@ -215,14 +260,29 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
     }
 
     @Override
+    public void onAutoReadCleared() {
+        super.onAutoReadCleared();
+        if (socket != null) {
+            onOptionChanged();
+        }
+    }
+
+    @Override
     public void onOptionChanged() {
-        if (carrier != null && channel.isRegistered()) {
-            Runnable configure = () -> {
-                if (channel.isRegistered() && isOpen()) {
-                    carrier().configure();
-                }
-            };
-            ChannelTasks.onOwnLoop(channel, configure, () -> {});
+        if (holdsResource() && channel.isRegistered()) {
+            ChannelTasks.onOwnLoop(channel, this::configure, () -> {});
+        }
+    }
+
+    private void configure() {
+        if (!channel.isRegistered() || !isOpen()) {
+            return;
+        }
+        SocketCarrier plain = socket;
+        if (plain != null) {
+            plain.configure();
+        } else {
+            carrier().configure();
         }
     }
 
@@ -321,16 +381,26 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
     /** Drops all further input. Any thread may call this. */
     public ChannelFuture shutdownInput(ChannelPromise promise) {
         return whenActive(promise, () -> {
-            reader.shutdownInput(carrier());
-            promise.trySuccess();
+            SocketCarrier plain = socket;
+            if (plain != null) {
+                plain.shutdownInput(promise);
+            } else {
+                reader.shutdownInput(carrier());
+                promise.trySuccess();
+            }
         });
     }
 
     /** Ends the output once the sends that read the application's buffers have finished. Any thread may call this. */
     public ChannelFuture shutdownOutput(ChannelPromise promise) {
         return whenActive(promise, () -> {
-            shortcut.spillToOutboundBuffer();
-            requireNonNull(writer).endOutputThen(carrier(), () -> netty.shutdownOutput(promise));
+            SocketCarrier plain = socket;
+            if (plain != null) {
+                plain.shutdownOutput(promise);
+            } else {
+                shortcut.spillToOutboundBuffer();
+                requireNonNull(writer).endOutputThen(carrier(), () -> netty.shutdownOutput(promise));
+            }
         });
     }
 
@@ -361,6 +431,10 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
 
     @Override
     public void close(ChannelPromise promise, Consumer<ChannelPromise> nettyClose) {
+        SocketCarrier plain = socket;
+        if (plain != null && isOpen()) {
+            plain.prepareToClose();
+        }
         shortcut.spillToOutboundBuffer();
         super.close(promise, nettyClose);
     }
@@ -399,39 +473,33 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
 
     @Override
     boolean holdsResource() {
-        return carrier != null;
+        return carrier != null || socket != null;
     }
 
     @Override
     void release(Runnable onReleased) {
         setup.close();
+        Consumer<@Nullable IOException> onClosed = failure -> {
+            if (failure == null) {
+                onReleased.run();
+            } else {
+                failClose(failure);
+            }
+        };
+        SocketCarrier plain = socket;
         Carrier current = carrier;
-        if (current == null) {
+        if (plain != null) {
+            plain.close(onClosed);
+        } else if (current == null) {
             onReleased.run();
         } else if (writer != null) {
             ChannelWriter output = writer;
             writer = null;
             output.detach();
-            closeCarrier(current, failure -> {
-                if (failure == null) {
-                    onReleased.run();
-                } else {
-                    failClose(failure);
-                }
-            });
+            current.close(onClosed);
             output.runDrainActions(); // A half-close that was waiting now fails.
         }
         shortcut.spillToOutboundBuffer();
-    }
-
-    /** Paces the close of a plain socket. A libfabric connection paces its own. */
-    private void closeCarrier(Carrier current, Consumer<@Nullable IOException> onClosed) {
-        TransportIoHandler handler = handlerIfRegistered();
-        if (current instanceof SocketCarrier && handler != null && eventLoop().inEventLoop()) {
-            handler.engine().pacer().runClose(() -> current.close(onClosed));
-        } else {
-            current.close(onClosed);
-        }
     }
 
     @Override

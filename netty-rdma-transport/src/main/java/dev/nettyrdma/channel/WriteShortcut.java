@@ -14,15 +14,15 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A fast path that copies a small write straight into the carrier's open frame, bypassing Netty's outbound buffer. In a
- * run of small flushed writes, passing each through that buffer would be a third of the cost. This is the
- * {@code Unsafe} that the pipeline calls, and it belongs to the channel's loop.
+ * run of small flushed writes, passing each through that buffer would be a third of the cost. The
+ * {@link ForwardingUnsafe} calls it, and it belongs to the channel's loop.
  *
  * <p>The shortcut is enabled by a flush that leaves a frame open and the outbound buffer empty. The next write is then
  * held here until its own flush. If anything else happens first, such as a second write or a close, the held write is
  * <em>spilled</em> into the outbound buffer and takes the normal path. A write that is never flushed is spilled too:
  * the open frame is sent when the turn ends, and the channel spills when it is notified of that.
  */
-final class WriteShortcut extends ForwardingUnsafe {
+final class WriteShortcut {
     private static final long DISABLED = -1;
 
     /** An upper bound on what Netty adds to the pending bytes for each entry of the outbound buffer. */
@@ -35,12 +35,10 @@ final class WriteShortcut extends ForwardingUnsafe {
 
         /** Copies a whole buffer into that frame, or returns false. The outbound buffer must be empty. */
         boolean merge(ByteBuf buffer);
-
-        /** See {@link ForwardingUnsafe#beforeDeregister}. */
-        void beforeDeregister();
     }
 
     private final Channel channel;
+    private final NettyUnsafe netty;
     private final Target target;
 
     /**
@@ -68,18 +66,12 @@ final class WriteShortcut extends ForwardingUnsafe {
     private boolean completing;
 
     WriteShortcut(Channel channel, NettyUnsafe netty, Target target) {
-        super(netty);
+        this.netty = netty;
         this.target = target;
         this.channel = channel;
     }
 
-    @Override
-    void beforeDeregister() {
-        target.beforeDeregister();
-    }
-
-    @Override
-    public void write(Object message, ChannelPromise promise) {
+    void write(Object message, ChannelPromise promise) {
         if (held == null
                 && !completing
                 && message instanceof ByteBuf buffer
@@ -95,8 +87,7 @@ final class WriteShortcut extends ForwardingUnsafe {
         }
     }
 
-    @Override
-    public void flush() {
+    void flush() {
         ByteBuf buffer = held;
         if (buffer != null && requireNonNull(heldPromise).setUncancellable() && merge(buffer)) {
             complete(clearHeld());
@@ -189,8 +180,8 @@ final class WriteShortcut extends ForwardingUnsafe {
      * Returns Netty's outbound buffer. On the channel's loop, a held write is spilled first so that the caller sees it.
      * Other threads call this too, since {@code Channel.isWritable} does, and they must leave the held write alone.
      */
-    @Override
-    public @Nullable ChannelOutboundBuffer outboundBuffer() {
+    @Nullable
+    ChannelOutboundBuffer outboundBuffer() {
         if (held != null && channel.eventLoop().inEventLoop()) {
             spillToOutboundBuffer();
         }

@@ -5,7 +5,7 @@
  *
  * <ul>
  *   <li>A <em>core</em> is the implementation of one public channel.
- *   <li>A <em>carrier</em> moves a connected channel's bytes, over libfabric or a plain socket. It <em>takes</em>
+ *   <li>A <em>carrier</em> moves a connected channel's bytes over libfabric. It <em>takes</em>
  *       written bytes from the outbound buffer, and <em>releases</em> them when it no longer needs their buffers.
  *   <li>The <em>home loop</em> of a connection, listener or datagram port is the event loop that made it, and the only
  *       one that may use it.

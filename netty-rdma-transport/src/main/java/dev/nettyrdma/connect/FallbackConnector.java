@@ -128,6 +128,10 @@ public final class FallbackConnector {
     }
 
     public void start() {
+        if (untried.size() == 1 && !(untried.peek() instanceof FabricProvider)) {
+            tryNext();
+            return;
+        }
         // Wait for libfabric to load before the first attempt, so that loading does not count against its time limit.
         CompletableFuture<Void> prepared = Catalog.prepare(List.copyOf(untried));
         if (prepared.isDone()) {
@@ -175,10 +179,10 @@ public final class FallbackConnector {
                         && RecentFailures.hasAnswered(provider, target.remote));
     }
 
-    /** Starts an attempt. It opens an endpoint or a socket, which is slow, so it waits for its turn. */
+    /** Starts an attempt. One that opens an endpoint, which is slow, waits for its turn. */
     private void attempt(Provider provider, boolean mayTimeOutOnce) {
         if (!(provider instanceof FabricProvider fabric)) {
-            engine.pacer().run(() -> attemptSocket(provider, mayTimeOutOnce));
+            attemptSocket(provider, mayTimeOutOnce);
         } else if (FabricConnectAttempt.mayBlock(fabric)) {
             attemptWhenAdmitted(fabric, mayTimeOutOnce);
         } else {
@@ -187,9 +191,6 @@ public final class FallbackConnector {
     }
 
     private void attemptSocket(Provider provider, boolean mayTimeOutOnce) {
-        if (cancelled) {
-            return;
-        }
         startTimer(provider, mayTimeOutOnce);
         Runnable cancel =
                 plainSocket.connect(handOver -> onConnected(provider, handOver), cause -> onFailed(provider, cause));
@@ -279,7 +280,9 @@ public final class FallbackConnector {
 
     private void onConnected(Provider used, Runnable handOver) {
         cancel();
-        RecentFailures.onAnswer(used, target.remote);
+        if (used instanceof FabricProvider) {
+            RecentFailures.onAnswer(used, target.remote);
+        }
         if (!failures.isEmpty()) {
             // Failures are remembered only after a success, which shows that the peer is up and lacks those providers.
             // Skipped ones are not renewed, so that they are tried again when their entry expires.

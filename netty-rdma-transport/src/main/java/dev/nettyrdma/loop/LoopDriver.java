@@ -5,8 +5,8 @@ import java.util.concurrent.TimeUnit;
 
 /**
  * Decides when an event loop polls, spins and sleeps. Each {@link #run} gives the {@link Engine} a turn. If that finds
- * nothing, the loop spins for as long as the {@link SpinPolicy} allows, then arms its queues and sleeps in epoll. Only
- * the loop's thread uses this.
+ * nothing, the loop spins for as long as the {@link SpinPolicy} allows, then arms its queues and sleeps in epoll. While
+ * the engine holds nothing, a run is just one of Netty's epoll handler. Only the loop's thread uses this.
  */
 public final class LoopDriver {
     private static final System.Logger LOGGER = System.getLogger(LoopDriver.class.getName());
@@ -43,7 +43,8 @@ public final class LoopDriver {
     /** Does the work of {@code IoHandler.run}, and returns the number of I/O events. */
     public int run(IoHandlerContext context) {
         try {
-            return pollSpinOrSleep(context);
+            boolean needsEngine = engine.isInUse() || engine.hasPendingWork() || shuttingDown;
+            return needsEngine ? pollSpinOrSleep(context) : runEpollAlone(context);
         } catch (RuntimeException e) {
             // Rethrowing would end the loop and all its channels. The pause keeps a lasting fault from flooding the
             // log.
@@ -51,6 +52,16 @@ public final class LoopDriver {
             Uninterrupted.park(TimeUnit.SECONDS.toNanos(1));
             return 0;
         }
+    }
+
+    private int runEpollAlone(IoHandlerContext context) {
+        engine.counters().increment(Counter.POLLS);
+        if (context.canBlock()) {
+            engine.counters().increment(Counter.SLEEPS);
+        }
+        int work = epoll.await(context);
+        epoll.clearWakeUp();
+        return work;
     }
 
     private int pollSpinOrSleep(IoHandlerContext context) {

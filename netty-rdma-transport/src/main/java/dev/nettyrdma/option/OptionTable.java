@@ -29,6 +29,9 @@ public final class OptionTable {
     /** The options that have been set, as opposed to those that still have their default. */
     private final Set<ChannelOption<?>> explicitlySet = new HashSet<>(0);
 
+    /** The value of {@code PROVIDERS}, parsed, or null if it is not set. */
+    private volatile @Nullable List<Provider> providers;
+
     /** Declares an option, with its default. */
     synchronized <T> OptionTable declare(ChannelOption<T> option, @Nullable T value) {
         values.put(option, value);
@@ -60,13 +63,18 @@ public final class OptionTable {
         if (!type.isInstance(value)) {
             throw new IllegalArgumentException(option + ": '" + value + "' is not of type " + type.getSimpleName());
         }
-        if (value instanceof String providers) {
-            Providers.parseList(option.name(), providers);
+        if (value instanceof String list) {
+            providers = Providers.parseList(option.name(), list);
         } else if (value instanceof Integer number && number < 0 && !option.equals(ChannelOption.SO_LINGER)) {
             throw new IllegalArgumentException(option + ": " + number + " is negative");
         }
         values.put(option, value);
         explicitlySet.add(option);
+    }
+
+    /** Returns an option's value if it has been set explicitly, and otherwise null. */
+    public synchronized <T> @Nullable T findIfSet(ChannelOption<T> option) {
+        return explicitlySet.contains(option) ? find(option) : null;
     }
 
     /**
@@ -91,7 +99,7 @@ public final class OptionTable {
 
     /** Returns the providers that the channel's {@code PROVIDERS} option lists, or the loop's if it is not set. */
     public List<Provider> providersOr(List<Provider> loopDefault) {
-        String providers = find(TransportOptions.PROVIDERS);
-        return providers == null ? loopDefault : Providers.parseList(TransportOptions.PROVIDERS.name(), providers);
+        List<Provider> own = providers;
+        return own == null ? loopDefault : own;
     }
 }

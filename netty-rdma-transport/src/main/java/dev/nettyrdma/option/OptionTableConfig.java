@@ -2,6 +2,7 @@ package dev.nettyrdma.option;
 
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelConfig;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.DefaultChannelConfig;
 import io.netty.channel.RecvByteBufAllocator;
@@ -18,14 +19,16 @@ public abstract class OptionTableConfig extends DefaultChannelConfig {
         /** Reports that auto-read has been turned off. */
         void onAutoReadCleared();
 
-        /** Reports that an option in the table has been set. */
+        /** Reports that an option has been set which a connection or a socket may have to follow. */
         default void onOptionChanged() {}
     }
 
     final OptionTable options = new OptionTable();
 
-    private final Observer observer;
-    private final ByteBufAllocator registeredAllocator;
+    final Observer observer;
+
+    private volatile ByteBufAllocator registeredAllocator;
+    private volatile boolean allocatorSet;
 
     OptionTableConfig(
             Channel channel,
@@ -42,9 +45,27 @@ public abstract class OptionTableConfig extends DefaultChannelConfig {
         return options;
     }
 
-    /** Returns the allocator of registered memory. It is the channel's default, but the application may have set another. */
+    /**
+     * Returns the allocator of registered memory, or Netty's after {@link #useNettyAllocator}. It is the channel's default,
+     * but the application may have set another.
+     */
     public final ByteBufAllocator registeredAllocator() {
         return registeredAllocator;
+    }
+
+    /** Makes Netty's allocator the channel's default, because a plain socket has no use for registered memory. */
+    public final void useNettyAllocator() {
+        registeredAllocator = ByteBufAllocator.DEFAULT;
+        if (!allocatorSet) {
+            super.setAllocator(ByteBufAllocator.DEFAULT);
+        }
+    }
+
+    @Override
+    public ChannelConfig setAllocator(ByteBufAllocator allocator) {
+        super.setAllocator(allocator);
+        allocatorSet = true;
+        return this;
     }
 
     @Override

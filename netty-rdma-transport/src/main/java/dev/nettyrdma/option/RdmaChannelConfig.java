@@ -145,19 +145,19 @@ public final class RdmaChannelConfig extends OptionTableConfig implements Socket
     @Override
     public SocketChannelConfig setWriteSpinCount(int count) {
         super.setWriteSpinCount(count);
-        return this;
+        return changed();
     }
 
     @Override
     public SocketChannelConfig setAllocator(ByteBufAllocator allocator) {
         super.setAllocator(allocator);
-        return this;
+        return changed();
     }
 
     @Override
     public SocketChannelConfig setRecvByteBufAllocator(RecvByteBufAllocator allocator) {
         super.setRecvByteBufAllocator(allocator);
-        return this;
+        return changed();
     }
 
     @Override
@@ -169,18 +169,38 @@ public final class RdmaChannelConfig extends OptionTableConfig implements Socket
     @Override
     public SocketChannelConfig setMessageSizeEstimator(MessageSizeEstimator estimator) {
         super.setMessageSizeEstimator(estimator);
-        return this;
+        return changed();
     }
 
     @Override
     public SocketChannelConfig setWriteBufferWaterMark(WriteBufferWaterMark waterMark) {
         super.setWriteBufferWaterMark(waterMark);
-        return this;
+        return changed();
     }
 
     @Override
     public SocketChannelConfig setAutoClose(boolean autoClose) {
         super.setAutoClose(autoClose);
+        return changed();
+    }
+
+    @Override
+    public SocketChannelConfig setWriteBufferHighWaterMark(int bytes) {
+        super.setWriteBufferHighWaterMark(bytes);
+        return changed();
+    }
+
+    @Override
+    public SocketChannelConfig setWriteBufferLowWaterMark(int bytes) {
+        super.setWriteBufferLowWaterMark(bytes);
+        return changed();
+    }
+
+    /** Reports a change to one of Netty's own options, which a plain socket has to follow. */
+    private SocketChannelConfig changed() {
+        if (observer != null) { // Netty's constructor sets an option too.
+            observer.onOptionChanged();
+        }
         return this;
     }
 }

@@ -15,11 +15,9 @@ import org.jspecify.annotations.Nullable;
 /** The options of an {@code RdmaServerChannel}. */
 public final class RdmaServerChannelConfig extends OptionTableConfig implements ServerSocketChannelConfig {
     private final SocketOnlyOptions socketOptions = new SocketOnlyOptions();
-    private final Observer observer;
 
     public RdmaServerChannelConfig(Channel channel, Observer observer, ByteBufAllocator registeredAllocator) {
         super(channel, observer, registeredAllocator, new ServerChannelRecvByteBufAllocator());
-        this.observer = observer;
         options.declare(ChannelOption.SO_BACKLOG, NetUtil.SOMAXCONN)
                 .declare(ChannelOption.SO_RCVBUF, OptionTable.DEFAULT_WINDOW)
                 .declare(ChannelOption.SO_REUSEADDR, true)

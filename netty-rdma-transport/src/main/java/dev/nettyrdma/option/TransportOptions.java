@@ -16,7 +16,7 @@ import io.netty.channel.ChannelOption;
  *   <li>Read it with {@link OptionTable#get} in {@code StreamCarrier.configure}, which runs again whenever an option
  *       changes. It first runs after the handshake, when frames may already have arrived, so the stream needs a default
  *       of its own. A value that the hello announces must instead go the way of {@code StreamSink.window}.
- *   <li>List it in {@code HiddenChannelCarrier.FORWARDED_OPTIONS}. A channel that has moved to another loop leaves its
+ *   <li>List it in {@code RelayCarrier.FORWARDED_OPTIONS}. A channel that has moved to another loop leaves its
  *       connection with a hidden channel, which would otherwise use the default.
  *   <li>Add it to {@code OptionsTest} and to {@code docs/operations.md}.
  * </ol>

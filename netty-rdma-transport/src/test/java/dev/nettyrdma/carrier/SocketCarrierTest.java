@@ -125,7 +125,7 @@ class SocketCarrierTest {
     }
 
     @Test
-    void aStormOfConnectsSucceedsAndItsClosesAreSpreadOverTurns() throws Exception {
+    void aStormOfConnectsSucceedsAndItsClosesCompleteAtOnce() throws Exception {
         InetSocketAddress server = rig.listen(new Echo());
         List<ChannelFuture> connects = new ArrayList<>();
         List<Long> doneInOneTask = new ArrayList<>();
@@ -143,7 +143,7 @@ class SocketCarrierTest {
                 .filter(connect -> connect.channel().close().isDone())
                 .count())));
 
-        assertThat(doneInOneTask.getFirst()).isLessThanOrEqualTo(16);
+        assertThat(doneInOneTask.getFirst()).isEqualTo(100);
         Await.until("all are closed", () -> rig.clients.stats().cleanCloses() == 100);
     }
 

@@ -9,6 +9,7 @@ import io.netty.channel.ChannelPromise;
 import io.netty.channel.socket.ChannelOutputShutdownException;
 import java.io.IOException;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Both loops use the volatile fields. The others belong to the owner's loop.
  */
-abstract class HiddenChannelOutput implements CarrierOutput {
+final class RelayOutput implements CarrierOutput {
     private static final int MAX_UNRELEASED_BYTES = 256 << 10;
     private static final int COPY_BYTES = 64 << 10;
 
@@ -28,7 +29,8 @@ abstract class HiddenChannelOutput implements CarrierOutput {
      */
     private static final int MIN_SLICE_BYTES = 16 << 10;
 
-    final HiddenChannel hidden;
+    private final HiddenChannel hidden;
+    private final BooleanSupplier isTwinBroken;
     private final WriteAllowance allowance;
 
     /** The stream offset of the first byte that passes through here. A relay can start in the middle of a stream. */
@@ -36,13 +38,15 @@ abstract class HiddenChannelOutput implements CarrierOutput {
 
     private volatile long releasedBytes;
     private volatile @Nullable IOException writeFailure;
+    private volatile boolean foundBroken;
     private long takenBytes;
     private volatile boolean leftBytes;
 
     /** Set while {@link #write} is running. */
     private boolean writing;
 
-    HiddenChannelOutput(HiddenChannel hidden, long startOffset) {
+    RelayOutput(HiddenChannel hidden, long startOffset, BooleanSupplier isTwinBroken) {
+        this.isTwinBroken = isTwinBroken;
         this.hidden = hidden;
         allowance = new WriteAllowance(hidden);
         this.startOffset = startOffset;
@@ -50,10 +54,21 @@ abstract class HiddenChannelOutput implements CarrierOutput {
     }
 
     /**
-     * Lets a subclass inspect the first failed write. It runs on the hidden channel's loop, before the owner can see
-     * the failure.
+     * Tells whether a write has failed because the connection broke. A twin that is not reading may not have reported that
+     * through its pipeline.
      */
-    void onWriteFailed() {}
+    boolean foundBroken() {
+        return foundBroken;
+    }
+
+    /**
+     * Returns true, because the twin's close passes its stream the bytes that fit the peer's window, just as the owner's
+     * close does without a relay.
+     */
+    @Override
+    public boolean releasesPromptly() {
+        return true;
+    }
 
     @Override
     public void write(Source source) throws IOException {
@@ -69,7 +84,7 @@ abstract class HiddenChannelOutput implements CarrierOutput {
         writing = true;
         leftBytes = true;
         try {
-            // A socket can complete each write at once, which makes room for the next. The rounds are limited so that
+            // The twin can complete each write at once, which makes room for the next. The rounds are limited so that
             // one channel with much to send cannot monopolize the loop.
             for (int rounds = hidden.owner.config().getWriteSpinCount(); rounds > 0; rounds--) {
                 if (!isLast && !allowance.hasRoom()) {
@@ -91,16 +106,14 @@ abstract class HiddenChannelOutput implements CarrierOutput {
     }
 
     /** Tells whether the owner's latest write has left bytes behind, or is still under way. Any thread may call this. */
-    final boolean hasLeftBytes() {
+    boolean hasLeftBytes() {
         return leftBytes;
     }
 
     @Override
     public void writeLast(Source source) throws IOException {
         write(source, true);
-        if (releasesPromptly()) {
-            takeUpTo(source, oldestUnreleasedOffset() + Stream.MAX_LAST_BYTES);
-        }
+        takeUpTo(source, oldestUnreleasedOffset() + Stream.MAX_LAST_BYTES);
     }
 
     /** Returns the stream offset of the oldest byte that was written to the hidden channel and is not yet released. */
@@ -109,7 +122,7 @@ abstract class HiddenChannelOutput implements CarrierOutput {
     }
 
     /** Passes bytes on until the given offset in the stream is reached, or the source has no more for now. */
-    final void takeUpTo(Source source, long limit) throws IOException {
+    void takeUpTo(Source source, long limit) throws IOException {
         while (takenBytes < limit && source.hasData()) {
             ByteBuf piece = source.buffer();
             if (piece != null && (source.remaining() >= MIN_SLICE_BYTES || source.remaining() == source.sizeHint())) {
@@ -135,7 +148,7 @@ abstract class HiddenChannelOutput implements CarrierOutput {
     /**
      * Writes and flushes a buffer on the hidden channel, after all earlier ones. This takes ownership of the buffer.
      */
-    final void send(ByteBuf buffer) {
+    void send(ByteBuf buffer) {
         takenBytes += buffer.readableBytes();
         long end = takenBytes;
         ChannelPromise promise = hidden.newPromise().addListener(written -> {
@@ -160,7 +173,7 @@ abstract class HiddenChannelOutput implements CarrierOutput {
         if (cause instanceof RejectedExecutionException) {
             hidden.onClosed();
         } else if (writeFailure == null) {
-            onWriteFailed();
+            foundBroken = isTwinBroken.getAsBoolean();
             boolean wrapped = cause instanceof ChannelOutputShutdownException && cause.getCause() != null;
             writeFailure = HiddenChannel.asIoException(wrapped ? requireNonNull(cause.getCause()) : cause);
         }

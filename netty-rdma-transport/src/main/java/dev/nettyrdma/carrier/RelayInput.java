@@ -3,7 +3,9 @@ package dev.nettyrdma.carrier;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.channel.socket.ChannelInputShutdownReadComplete;
+import io.netty.channel.socket.ChannelOutputShutdownEvent;
 import io.netty.util.ReferenceCountUtil;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -12,10 +14,10 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Collects what a {@link HiddenChannel} reads, as the last handler of its pipeline. The handler methods run on the hidden
+ * Collects what a {@link HiddenChannel} reads, as the only handler of its pipeline. The handler methods run on the hidden
  * channel's loop and the {@link CarrierInput} methods on the owner's, so all that they share is thread-safe.
  */
-final class HiddenChannelInput extends ChannelInboundHandlerAdapter implements CarrierInput {
+final class RelayInput extends ChannelInboundHandlerAdapter implements CarrierInput {
     private final HiddenChannel hidden;
 
     /** The buffers and user events that the owner has yet to read, in order. Whatever is not a buffer is an event. */
@@ -29,7 +31,7 @@ final class HiddenChannelInput extends ChannelInboundHandlerAdapter implements C
     private volatile boolean ended;
     private volatile boolean discarding;
 
-    HiddenChannelInput(HiddenChannel hidden) {
+    RelayInput(HiddenChannel hidden) {
         this.hidden = hidden;
     }
 
@@ -69,10 +71,6 @@ final class HiddenChannelInput extends ChannelInboundHandlerAdapter implements C
                 // The hidden channel's loop has ended. It closed the channel, which reports the failure.
             }
         }
-    }
-
-    void forgetReadRequest() {
-        readRequested.set(false);
     }
 
     /** Discards all input but lets the hidden channel keep reading, so that flow control does not block the peer. */
@@ -120,11 +118,17 @@ final class HiddenChannelInput extends ChannelInboundHandlerAdapter implements C
         hidden.notifyNowOrLater();
     }
 
+    /**
+     * Queues the twin's user events, such as the notice of a one-sided write, in order with its bytes. Half-close events
+     * are not relayed, because the owner fires its own.
+     */
     @Override
     public void userEventTriggered(ChannelHandlerContext ctx, Object event) {
         if (event instanceof ChannelInputShutdownReadComplete) {
             ended = true;
             hidden.notifyLater();
+        } else if (!(event instanceof ChannelInputShutdownEvent || event instanceof ChannelOutputShutdownEvent)) {
+            channelRead(ctx, event);
         }
     }
 
