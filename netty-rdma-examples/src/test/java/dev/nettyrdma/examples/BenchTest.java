@@ -8,8 +8,6 @@ import com.google.gson.JsonParser;
 import dev.nettyrdma.testing.Environment;
 import dev.nettyrdma.testing.Jvm;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -117,10 +115,7 @@ class BenchTest {
 
     @Test
     void aClientOfAnotherProcessLeavesOutTheColdWorkloads() throws Exception {
-        String address;
-        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            address = "127.0.0.1:" + socket.getLocalPort();
-        }
+        String address = "127.0.0.1:" + firstPort();
         try (Jvm server = new Jvm(command("--quick --listen " + address), Map.of())) {
             server.awaitLine("Listening on ");
 
@@ -142,5 +137,13 @@ class BenchTest {
         assertThat(run(1, "--transport aeron --listen 127.0.0.1:7471"))
                 .hasLineCount(1)
                 .contains("one host");
+    }
+
+    /**
+     * Returns the first port of the benchmark's servers. They take the ports after it too, so it lies below the range
+     * from which the kernel gives ports to connections.
+     */
+    private static long firstPort() {
+        return 20_000 + 40 * (ProcessHandle.current().pid() % 250);
     }
 }

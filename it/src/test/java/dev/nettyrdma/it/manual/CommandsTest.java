@@ -4,8 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.nettyrdma.testing.Jvm;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -66,7 +64,7 @@ class CommandsTest {
 
     @Test
     void theBenchmarks() throws Exception {
-        String address = "127.0.0.1:" + freePort();
+        String address = "127.0.0.1:" + firstPort();
         List<String> commands = commands("{{docs/performance.md#method sh 1}}").stream()
                 .map(command -> shorten(command.replaceAll("(--listen|--connect) \\S+", "$1 " + address)))
                 .toList();
@@ -100,9 +98,11 @@ class CommandsTest {
         return brief;
     }
 
-    private static int freePort() throws IOException {
-        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            return socket.getLocalPort();
-        }
+    /**
+     * Returns the first port of the benchmark's servers. They take the ports after it too, so it lies below the range
+     * from which the kernel gives ports to connections.
+     */
+    private static long firstPort() {
+        return 20_000 + 40 * (ProcessHandle.current().pid() % 250);
     }
 }
