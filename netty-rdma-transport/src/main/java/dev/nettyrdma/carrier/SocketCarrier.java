@@ -6,7 +6,6 @@ import dev.nettyrdma.provider.OpenFiles;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.provider.Providers;
 import io.netty.channel.Channel;
-import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelOutboundBuffer;
@@ -112,10 +111,15 @@ public final class SocketCarrier {
                 onFailed.accept(failure);
             }
         };
-        owner.eventLoop().register(socket).addListener((ChannelFuture registered) -> {
-            ChannelFuture next = registered.isSuccess() ? socket.connect(remote, local) : registered;
-            next.addListener(finish);
+        ChannelPromise connected = socket.newPromise();
+        owner.eventLoop().register(socket).addListener(registered -> {
+            if (registered.isSuccess()) {
+                socket.unsafe().connect(remote, local, connected);
+            } else {
+                connected.setFailure(registered.cause());
+            }
         });
+        connected.addListener(finish);
         return () -> {
             if (!finished.getAndSet(true)) {
                 socket.close();

@@ -5,6 +5,7 @@ import dev.nettyrdma.loop.LoopTasks;
 import dev.nettyrdma.option.RdmaServerChannelConfig;
 import dev.nettyrdma.provider.OpenFiles;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelConfig;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
@@ -12,8 +13,11 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.DefaultChannelPromise;
 import io.netty.channel.EventLoop;
+import io.netty.channel.RecvByteBufAllocator;
+import io.netty.channel.ServerChannelRecvByteBufAllocator;
 import io.netty.channel.epoll.EpollServerSocketChannel;
 import io.netty.channel.epoll.EpollSocketChannel;
+import io.netty.util.UncheckedBooleanSupplier;
 import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.io.IOException;
 import java.net.BindException;
@@ -33,6 +37,9 @@ public final class SocketListener implements Listener.PlainSocket {
     private static final List<ChannelOption<?>> FORWARDED_OPTIONS = List.of(
             ChannelOption.SO_BACKLOG, ChannelOption.SO_REUSEADDR, ChannelOption.SO_RCVBUF, ChannelOption.TCP_FASTOPEN);
 
+    /** The most sockets that one wake-up accepts. In a storm, one for each would let the kernel's backlog overflow. */
+    private static final int ACCEPTS_PER_TURN = 16;
+
     private final Channel serverChannel;
     private final RdmaServerChannelConfig config;
     private final Consumer<EpollSocketChannel> onAccepted;
@@ -47,6 +54,9 @@ public final class SocketListener implements Listener.PlainSocket {
 
     /** Whether {@link #acceptOne} was called while the hidden channel was not registered. */
     private volatile boolean acceptPending;
+
+    /** Whether {@link #acceptOne} has been called since the last accept. */
+    private volatile boolean wanted;
 
     /**
      * Prepares a listener, which {@link #bind} opens.
@@ -78,7 +88,7 @@ public final class SocketListener implements Listener.PlainSocket {
             opened.unsafe().closeForcibly();
             throw new SocketException(e.getMessage(), e);
         }
-        opened.config().setAutoRead(false);
+        opened.config().setAutoRead(false).setRecvByteBufAllocator(AcceptLimit::new);
         opened.pipeline().addLast(newHandler());
         ChannelFuture registration = serverChannel.eventLoop().register(opened);
         ChannelFuture bound = registration.cause() == null ? opened.bind(address) : registration;
@@ -102,6 +112,7 @@ public final class SocketListener implements Listener.PlainSocket {
         return new ChannelInboundHandlerAdapter() {
             @Override
             public void channelRead(ChannelHandlerContext ctx, Object child) {
+                wanted = false;
                 onAccepted.accept((EpollSocketChannel) child);
             }
 
@@ -121,6 +132,31 @@ public final class SocketListener implements Listener.PlainSocket {
         };
     }
 
+    /** Lets the hidden channel's read loop go on accepting for as long as each socket leads to a request for another. */
+    private final class AcceptLimit extends RecvByteBufAllocator.DelegatingHandle
+            implements RecvByteBufAllocator.ExtendedHandle {
+        private int left;
+
+        AcceptLimit() {
+            super(new ServerChannelRecvByteBufAllocator().newHandle());
+        }
+
+        @Override
+        public void reset(ChannelConfig ignored) {
+            left = ACCEPTS_PER_TURN;
+        }
+
+        @Override
+        public boolean continueReading() {
+            return wanted && registered && socket != null && --left > 0;
+        }
+
+        @Override
+        public boolean continueReading(UncheckedBooleanSupplier maybeMore) {
+            return continueReading();
+        }
+    }
+
     /** Applies the options that only a plain socket has, after one has changed. Any thread may call this. */
     public void configure() {
         EpollServerSocketChannel current = socket;
@@ -134,6 +170,7 @@ public final class SocketListener implements Listener.PlainSocket {
         EpollServerSocketChannel current = socket;
         acceptPending = !registered;
         if (current != null && registered) {
+            wanted = true;
             current.read();
         }
     }

@@ -35,7 +35,7 @@ final class SocketSettings {
     /** Copies every option but auto-read, which {@link SocketEvents} keeps in step with the calls of {@code read()}. */
     @SuppressWarnings("unchecked")
     void apply() {
-        for (int i = 0; i < applied.length; i++) {
+        for (int i = 0; i < applied.length && owner.options().isAnySet(); i++) {
             ChannelOption<Object> option = (ChannelOption<Object>) KERNEL_OPTIONS.get(i);
             Object value = owner.options().findIfSet(option);
             if (value != null && !value.equals(applied[i])) {

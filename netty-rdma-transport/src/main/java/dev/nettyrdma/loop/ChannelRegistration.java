@@ -15,12 +15,18 @@ import java.util.concurrent.atomic.AtomicBoolean;
  * mask, and the edge keeps those from waking the loop for ever.
  */
 final class ChannelRegistration implements IoRegistration {
+    /** {@code EPOLLET} and {@code EPOLLONESHOT}. */
+    private static final int REARMED_BY_A_REPEAT = 3 << 30;
+
     private final IoRegistration epoll;
     private final Runnable onCancelled;
     private final AtomicBoolean cancelled = new AtomicBoolean();
 
     /** Whether the channel has asked for any event yet. Until then Netty keeps an unconnected socket out of the set. */
     private volatile boolean added;
+
+    /** The events that the descriptor is watched for, if those are level-triggered, and otherwise 0. */
+    private volatile int watched;
 
     ChannelRegistration(IoRegistration epoll, Runnable onCancelled) {
         this.epoll = epoll;
@@ -29,9 +35,19 @@ final class ChannelRegistration implements IoRegistration {
 
     @Override
     public long submit(IoOps ops) {
-        if (!(ops instanceof EpollIoOps events) || events.value() != 0) {
+        if (!(ops instanceof EpollIoOps events)) {
+            return epoll.submit(ops); // This refuses them.
+        }
+        int mask = events.value();
+        if (mask != 0 && mask == watched && !cancelled.get()) {
+            return mask; // Netty repeats its mask after a connect, which would cost a system call.
+        }
+        watched = 0;
+        if (mask != 0) {
             added = true;
-            return epoll.submit(ops);
+            long result = epoll.submit(ops);
+            watched = (mask & REARMED_BY_A_REPEAT) == 0 ? mask : 0;
+            return result;
         }
         return Math.min(0, epoll.submit(added ? EpollIoOps.EPOLLET : ops));
     }

@@ -72,6 +72,10 @@ public final class OptionTable {
         explicitlySet.add(option);
     }
 
+    public synchronized boolean isAnySet() {
+        return !explicitlySet.isEmpty();
+    }
+
     /** Returns an option's value if it has been set explicitly, and otherwise null. */
     public synchronized <T> @Nullable T findIfSet(ChannelOption<T> option) {
         return explicitlySet.contains(option) ? find(option) : null;
