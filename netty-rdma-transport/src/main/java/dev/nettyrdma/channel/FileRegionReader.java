@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.nettyrdma.loop.Uninterrupted;
 import io.netty.buffer.ByteBuf;
+import io.netty.channel.DefaultFileRegion;
 import io.netty.channel.FileRegion;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -25,11 +26,20 @@ final class FileRegionReader implements WritableByteChannel {
         frame = target;
         room = maxLength;
         try {
-            Uninterrupted.call(() -> file.transferTo(this, file.transferred()));
-            stalled |= room == maxLength;
+            int start = target.writerIndex();
+            Uninterrupted.call(() -> transfer(file, target));
+            stalled |= target.writerIndex() == start;
         } finally {
             frame = null;
         }
+    }
+
+    /** Takes the fast way if there is one. If that yields nothing, the region's own method throws the reason. */
+    private boolean transfer(FileRegion file, ByteBuf target) throws IOException {
+        return (file instanceof DefaultFileRegion region
+                        && DefaultFileRegions.areReadable()
+                        && DefaultFileRegions.read(region, target, room))
+                || file.transferTo(this, file.transferred()) > 0;
     }
 
     /** Tells whether a read has yielded no bytes since the last call of this method. */
