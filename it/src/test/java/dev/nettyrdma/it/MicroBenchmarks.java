@@ -148,7 +148,12 @@ public class MicroBenchmarks {
         }
 
         @Override
-        public void send(ByteBuf sent, ByteBuf tail, int index, int length, long descriptor) {
+        public int maxPieces() {
+            return 1;
+        }
+
+        @Override
+        public void attach(ByteBuf sent, ByteBuf buffer, int index, int length, long descriptor) {
             throw new UnsupportedOperationException();
         }
 

@@ -152,8 +152,9 @@ public final class Connection extends Participant implements LinkOwner, OneSided
 
     @Override
     public void onSent() {
-        stream.onSent();
-        engine.requestDispatch(this);
+        if (stream.onSent() || oneSided != null) {
+            engine.requestDispatch(this);
+        }
     }
 
     @Override

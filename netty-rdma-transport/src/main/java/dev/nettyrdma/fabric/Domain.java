@@ -12,6 +12,8 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An {@code fid_domain}: an open device, from which endpoints, queues and registrations are made. It is opened with
@@ -19,15 +21,32 @@ import java.nio.file.Path;
  */
 public final class Domain extends Fid {
     private final Fabric fabric;
-    private final boolean canGather;
+    private final int maxSendPieces;
     private final boolean ignoresInlineSends;
+    private final String device;
+    private final @Nullable Object deviceIdentity;
     private long lastKey;
 
     Domain(Fabric fabric, MemorySegment pointer, Info info) {
         super(pointer);
         this.fabric = fabric;
-        canGather = info.maxSendPieces() > 1;
-        ignoresInlineSends = info.needsRegistration() && isMana(info.domainName());
+        device = info.domainName();
+        deviceIdentity = identityOf(device);
+        maxSendPieces = Math.min(info.maxSendPieces(), Gather.MAX_PIECES);
+        ignoresInlineSends = info.needsRegistration() && isMana(device);
+    }
+
+    /** Tells whether the RDMA device is still there. One that was removed and added again is another device. */
+    public boolean hasItsDevice() {
+        return Objects.equals(deviceIdentity, identityOf(device));
+    }
+
+    private static @Nullable Object identityOf(String device) {
+        try {
+            return Files.getAttribute(Path.of("/sys/class/infiniband", device), "fileKey");
+        } catch (IOException e) {
+            return null;
+        }
     }
 
     /**
@@ -45,9 +64,9 @@ public final class Domain extends Fid {
         }
     }
 
-    /** Tells whether a send can come from two buffers. Alibaba's erdma adapter reports that it takes only one. */
-    public boolean canGather() {
-        return canGather;
+    /** Returns how many buffers a send can come from. Alibaba's erdma adapter reports that it takes only one. */
+    public int maxSendPieces() {
+        return maxSendPieces;
     }
 
     /**

@@ -13,7 +13,7 @@ import java.lang.foreign.MemorySegment;
  * posted.
  */
 public final class Gather {
-    /** The most buffers in one send, which is the usual limit. See also {@link Domain#canGather}. */
+    /** The most buffers in one send, which is the usual limit. See also {@link Domain#maxSendPieces}. */
     public static final int MAX_PIECES = 4;
 
     private static final long IOVEC_SIZE = iovec.sizeof();

@@ -16,11 +16,8 @@ import dev.nettyrdma.stream.Hello;
 import dev.nettyrdma.stream.Link;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
-import io.netty.util.ReferenceCountUtil;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.util.Arrays;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,8 +43,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
     private final OperationRing receives = new OperationRing();
     private final OperationRing sends = new OperationRing();
 
-    /** The application's buffers that are being sent in place, by the send's place in its ring. */
-    private final @Nullable ByteBuf[] tails = new ByteBuf[DEPTH];
+    private final Attachments attachments;
 
     /** A send buffer reserved for this link, so that it can send a credit or a probe however short memory is. */
     private final SpareBuffer spare;
@@ -76,6 +72,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
         this.domain = domain;
         this.endpoint = endpoint;
         this.owner = owner;
+        attachments = new Attachments(domain.gather);
         CompletionQueues.SharedQueue reserved = null;
         try {
             reserved = domain.completions.reserve();
@@ -176,7 +173,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
     @Override
     public boolean canSendInPlace(ByteBuf buffer) {
         return buffer.readableBytes() >= domain.provider.inPlaceThreshold()
-                && domain.domain().canGather()
+                && maxPieces() > 1
                 && (memory.slabOf(buffer) != null || (!domain.pinsMemory() && hasStableAddress(buffer)));
     }
 
@@ -191,35 +188,28 @@ public final class MsgLink implements EndpointLink, RmaLink {
      * direct buffer and not a view. Such a buffer still gives up its memory when it grows, so only the pending write
      * and this link may hold references to it.
      */
-    @SuppressWarnings("ReferenceEquality")
     private boolean hasStableAddress(ByteBuf buffer) {
-        if (!buffer.hasMemoryAddress()
-                || buffer.unwrap() != null
-                || !buffer.alloc().isDirectBufferPooled()) {
-            return false;
-        }
-        int holders = buffer.refCnt();
-        for (ByteBuf tail : tails) {
-            holders -= tail == buffer ? 1 : 0;
-        }
-        return holders == 1;
+        return buffer.hasMemoryAddress()
+                && buffer.unwrap() == null
+                && buffer.alloc().isDirectBufferPooled()
+                && buffer.refCnt() - attachments.referencesTo(buffer) == 1;
+    }
+
+    @Override
+    public int maxPieces() {
+        return domain.domain().maxSendPieces();
+    }
+
+    @Override
+    public void attach(ByteBuf frame, ByteBuf buffer, int index, int length, long descriptor) {
+        attachments.add(sends.nextPlace(), (ChunkBuffer) frame, buffer, index, length, descriptor);
     }
 
     @Override
     public void send(ByteBuf frame) {
+        ChunkBuffer own = (ChunkBuffer) frame;
         unsentFrame = null;
-        post(Operation.SEND, (ChunkBuffer) frame);
-    }
-
-    @Override
-    public void send(ByteBuf frame, ByteBuf tail, int index, int length, long descriptor) {
-        ChunkBuffer head = (ChunkBuffer) frame;
-        tails[sends.nextPlace()] = tail.retain();
-        unsentFrame = null;
-        domain.gather.clear();
-        domain.gather.add(head.memoryAddress(), head.writerIndex(), head.descriptor());
-        domain.gather.add(tail.memoryAddress() + index, length, descriptor);
-        post(Operation.SEND_GATHERED, head);
+        post(attachments.finish(own) ? Operation.SEND_GATHERED : Operation.SEND, own);
     }
 
     @Override
@@ -262,7 +252,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
         if ((operation & SEND) != 0) {
             sends.markFinished(operation - SEND);
             while (!closed && sends.isOldestFinished()) {
-                releaseTail(sends.oldestPlace());
+                attachments.release(sends.oldestPlace());
                 ChunkBuffer frame = sends.removeOldest();
                 if (frame == null) {
                     owner.onOneSidedCompleted();
@@ -350,7 +340,7 @@ public final class MsgLink implements EndpointLink, RmaLink {
     @Override
     public void close() {
         closed = true;
-        if (Arrays.stream(tails).anyMatch(Objects::nonNull)) {
+        if (!attachments.isEmpty()) {
             closeEndpoint();
         } else {
             domain.engine().pacer().runClose(this::closeEndpoint);
@@ -370,20 +360,12 @@ public final class MsgLink implements EndpointLink, RmaLink {
         completions.release();
         domain.eventPoller.activate();
         for (int place = 0; place < DEPTH; place++) {
-            releaseTail(place);
+            attachments.release(place);
             spare.releaseAny(sends.bufferAt(place));
             spare.releaseAny(receives.bufferAt(place));
         }
         spare.releaseAny(unsentFrame);
         spare.close();
         owner.onEndpointClosed();
-    }
-
-    private void releaseTail(int place) {
-        ByteBuf tail = tails[place];
-        if (tail != null) {
-            tails[place] = null;
-            ReferenceCountUtil.safeRelease(tail); // An application that released too often must not stop the loop.
-        }
     }
 }

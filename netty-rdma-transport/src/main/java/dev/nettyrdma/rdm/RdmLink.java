@@ -180,7 +180,7 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
                 message.release();
                 connected = true;
                 if (isAccepting()) {
-                    enqueue(null, null, 0, 0);
+                    enqueue(null);
                 }
                 owner.onConnected(data);
             }
@@ -229,19 +229,25 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
         return 0;
     }
 
+    /** Allows one attached range, which ends its frame. These providers' frames are too small for more to pay. */
     @Override
-    public void send(ByteBuf frame) {
-        enqueue((ChunkBuffer) frame, null, 0, 0);
+    public int maxPieces() {
+        return 2;
     }
 
     @Override
-    public void send(ByteBuf frame, ByteBuf tail, int index, int length, long descriptor) {
-        enqueue((ChunkBuffer) frame, tail, index, length);
+    public void attach(ByteBuf frame, ByteBuf buffer, int index, int length, long descriptor) {
+        sends.setNextTail(buffer, index, length);
+    }
+
+    @Override
+    public void send(ByteBuf frame) {
+        enqueue((ChunkBuffer) frame);
     }
 
     /** Queues a message and tries to post it. A null frame stands for the empty opening message. */
-    private void enqueue(@Nullable ChunkBuffer frame, @Nullable ByteBuf tail, int index, int length) {
-        sends.add(frame, tail, index, length);
+    private void enqueue(@Nullable ChunkBuffer frame) {
+        sends.add(frame);
         endpoint.countSends(1);
         post();
         scheduleProgress();
@@ -371,7 +377,7 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
             handshakeData = data;
             requireNonNull(peer).join(RdmLink.this);
             if (!isAccepting()) {
-                enqueue(null, null, 0, 0);
+                enqueue(null);
             }
             deliverEarly();
             endpoint.activate();

@@ -49,16 +49,18 @@ final class RdmSends {
         return unsentFrame;
     }
 
-    /** Queues a message, and retains its tail if it has one. With no frame, the message is empty. */
-    void add(@Nullable ChunkBuffer frame, @Nullable ByteBuf tail, int index, int length) {
-        int place = added++ & (CAPACITY - 1);
-        frames[place] = frame;
+    /** Has the next message end with a range of another buffer, which is retained until the send has finished. */
+    void setNextTail(ByteBuf tail, int index, int length) {
+        int place = added & (CAPACITY - 1);
+        tailAddresses[place] = tail.memoryAddress() + index;
+        tailLengths[place] = length;
+        tails[place] = tail.retain();
+    }
+
+    /** Queues a message. With no frame, it is empty. */
+    void add(@Nullable ChunkBuffer frame) {
+        frames[added++ & (CAPACITY - 1)] = frame;
         unsentFrame = null;
-        if (tail != null) {
-            tails[place] = tail.retain();
-            tailAddresses[place] = tail.memoryAddress() + index;
-            tailLengths[place] = length;
-        }
     }
 
     boolean hasUnposted() {

@@ -1,5 +1,7 @@
 package dev.nettyrdma.stream;
 
+import io.netty.buffer.ByteBuf;
+
 /** Defines a frame's header, its flags and the protocol's limits. The header is big-endian. */
 final class Frame {
     // The offsets of the header's fields.
@@ -51,7 +53,7 @@ final class Frame {
      *   <li>Keep the peer's bit in {@link Stream#onConnected}, and send the flag only if it is set. {@link #PROBE} shows
      *       the rest: a flag given to {@link ControlFlags#send} goes out once, on the next frame, which is sent even if it is
      *       empty. It keeps no order with the bytes that wait for credit. A flag that describes one frame's payload goes
-     *       to {@code Sender.finishFrame} instead, as {@link #NOTE} does.
+     *       to {@code Sender.sendFrame} instead, as {@link #NOTE} does.
      *   <li>If code outside a turn's dispatch sets it, have that call {@code Connection.onStreamChanged}, or the frame
      *       waits for other traffic.
      *   <li>Accept it from a peer with the feature, and act on it, in {@code Stream.readHeader}.
@@ -72,6 +74,16 @@ final class Frame {
     static final int MAX_WINDOW = 1 << 30;
 
     private Frame() {}
+
+    /** Writes a header as two words. The limits wrap, so only their low bits are sent. */
+    static void writeHeader(ByteBuf frame, int flags, int slotLimit, int largeSlots, long byteLimit, int length) {
+        frame.setLong(FLAGS, word(flags << Short.SIZE | (slotLimit & 0xFFFF), largeSlots));
+        frame.setLong(BYTE_LIMIT, word((int) byteLimit, length));
+    }
+
+    private static long word(int high, int low) {
+        return (long) high << Integer.SIZE | Integer.toUnsignedLong(low);
+    }
 
     /** Returns a slot's bit in {@link #LARGE_SLOTS}. */
     static int slotBit(int slot) {

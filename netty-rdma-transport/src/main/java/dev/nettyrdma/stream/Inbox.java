@@ -167,9 +167,9 @@ public final class Inbox {
         return consumed + window - announcedLimit > window / 4;
     }
 
-    /** Writes the current byte limit into an outgoing header. The limit never goes down. */
-    void announce(ByteBuf frame) {
+    /** Returns the byte limit for an outgoing header, and marks it as sent. The limit never goes down. */
+    long announce() {
         announcedLimit = Math.max(announcedLimit, consumed + window);
-        frame.setInt(Frame.BYTE_LIMIT, (int) announcedLimit);
+        return announcedLimit;
     }
 }

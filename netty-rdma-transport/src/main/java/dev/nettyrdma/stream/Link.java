@@ -51,20 +51,26 @@ public interface Link {
      */
     long register(ByteBuf buffer);
 
-    /** Sends a buffer from {@link #newFrame}. The link takes ownership. */
+    /**
+     * Returns from how many pieces of memory one frame can be gathered. Each attached range is a piece, and so is each run
+     * of the frame's own bytes.
+     */
+    int maxPieces();
+
+    /**
+     * Makes a range of another buffer part of the frame, after the bytes that the frame has so far, without copying it.
+     * The link retains that buffer until the send has finished. No other link may be used until the frame is sent.
+     *
+     * @param descriptor what {@link #register} returned for the buffer
+     */
+    void attach(ByteBuf frame, ByteBuf buffer, int index, int length, long descriptor);
+
+    /** Sends a buffer from {@link #newFrame}, with whatever is attached to it. The link takes ownership. */
     void send(ByteBuf frame);
 
     /**
-     * Sends a frame whose payload continues in a range of another buffer, the tail, without copying that. The link
-     * takes ownership of the frame, and retains the tail until the send has finished.
-     *
-     * @param descriptor what {@link #register} returned for the tail
-     */
-    void send(ByteBuf frame, ByteBuf tail, int index, int length, long descriptor);
-
-    /**
      * Disconnects without waiting for sends, and frees the link's buffers, including one from {@link #newFrame} that
-     * was not sent. The link makes no further calls to the stream, and no longer reads a tail.
+     * was not sent. The link makes no further calls to the stream, and no longer reads an attached buffer.
      */
     void close();
 }

@@ -1,5 +1,7 @@
 package dev.nettyrdma.stream;
 
+import static dev.nettyrdma.stream.OpenFrame.NOT_IN_PLACE;
+
 import io.netty.buffer.ByteBuf;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
@@ -9,19 +11,17 @@ import org.jspecify.annotations.Nullable;
  * send queue allow, and tracks which of the writer's buffers are still being sent in place.
  */
 final class Sender implements SendInterleaver {
-    private static final long NOT_IN_PLACE = -1;
-
     /** Fills in the header fields that the rest of the stream owns, since every frame carries all control state. */
     interface HeaderWriter {
         /** Tells whether the next frame grants the peer new slots. Only such a frame may use our last slot credit. */
         boolean returnsCredits();
 
         /**
-         * Writes the credits for the peer into a header, and returns the flags to send with them.
+         * Writes a frame's header, adding the credits for the peer and the flags that are due.
          *
          * @param endOffset the stream offset at which the frame's payload ends
          */
-        int announce(ByteBuf frame, long endOffset);
+        void writeHeader(ByteBuf frame, int flags, int length, long endOffset);
     }
 
     private final Link link;
@@ -32,7 +32,7 @@ final class Sender implements SendInterleaver {
 
     /**
      * A ring, indexed by send number. For each unfinished send it has the stream offset of the first byte that is sent
-     * in place, or {@link #NOT_IN_PLACE}.
+     * in place, or {@link OpenFrame#NOT_IN_PLACE}.
      */
     private final long[] inPlaceOffsets = new long[Frame.MAX_SLOTS];
 
@@ -41,7 +41,7 @@ final class Sender implements SendInterleaver {
     private int unfinishedInPlace;
 
     /** The frame being filled. The next slot credit and an entry in the send queue are reserved for it. */
-    private @Nullable ByteBuf open;
+    private final OpenFrame frame;
 
     private @Nullable Backlog backlog;
     private long fence = NO_FENCE;
@@ -52,12 +52,16 @@ final class Sender implements SendInterleaver {
     /** Whether the last write had to leave bytes behind and wait. It lets each stall be counted once. */
     private boolean stalled;
 
+    /** Whether something has had to wait for room in the send queue, or for a send buffer, since the last completion. */
+    private boolean awaitsCompletion;
+
     Sender(Link link, Credits credits, HeaderWriter headerWriter, StreamCounters counters, int queueDepth) {
         this.link = link;
         this.credits = credits;
         this.headerWriter = headerWriter;
         this.counters = counters;
         this.queueDepth = queueDepth;
+        frame = new OpenFrame(link);
     }
 
     /**
@@ -65,11 +69,24 @@ final class Sender implements SendInterleaver {
      * latency. Later ones stay open to merge further writes until they are full, the writer stalls or the turn ends.
      */
     void write(Source source) throws IOException {
+        try {
+            takeAll(source);
+        } finally {
+            if (frame.attachedBytes() > 0) {
+                sendOpenFrame();
+            }
+        }
+        if (!sentThisTurn || stalled) {
+            sendOpenFrame();
+        }
+    }
+
+    private void takeAll(Source source) throws IOException {
         boolean wasStalled = stalled;
         stalled = false;
         while (source.hasData()) {
             long allowed = allowedBytes();
-            if (allowed == 0 || (open == null && !canSend())) {
+            if (allowed == 0 || (!frame.isOpen() && !canSend())) {
                 limitedBySlots |= allowed > 0;
                 stalled = true;
                 break;
@@ -83,9 +100,6 @@ final class Sender implements SendInterleaver {
         if (stalled && !wasStalled) {
             counters.onCreditStall();
         }
-        if (!sentThisTurn || stalled) {
-            sendOpenFrame();
-        }
     }
 
     /**
@@ -93,16 +107,15 @@ final class Sender implements SendInterleaver {
      * unless {@link #write} would have done the same and left the frame open.
      */
     boolean merge(ByteBuf buffer) {
-        ByteBuf frame = open;
         int length = buffer.readableBytes();
-        if (frame == null
-                || length >= Math.min(credits.nextSlotSize(), frame.capacity()) - frame.writerIndex()
+        if (!frame.isOpen()
+                || length >= frame.roomToCopy(credits.nextSlotSize())
                 || length > allowedBytes()
                 || link.canSendInPlace(buffer)) {
             return false;
         }
         // This copy stays bounds-checked: without the checks, the 64 B stream benchmark gained no more than its noise.
-        frame.writeBytes(buffer, buffer.readerIndex(), length);
+        frame.buffer().writeBytes(buffer, buffer.readerIndex(), length);
         credits.useBytes(length);
         return true;
     }
@@ -140,35 +153,35 @@ final class Sender implements SendInterleaver {
     }
 
     /**
-     * Takes bytes from the source, in place if the link allows it and otherwise by copying. Returns false if it took
-     * none.
+     * Takes bytes from the source, in place if the link allows it and otherwise by copying, or sends the open frame to
+     * make way for them. Returns false if it could do neither.
      */
     private boolean takeNext(Source source, long allowed) throws IOException {
         ByteBuf buffer = source.buffer();
-        if (buffer != null && link.canSendInPlace(buffer)) {
-            long descriptor = link.register(buffer);
-            if (descriptor != Link.REFUSED) {
-                return sendInPlace(source, buffer, descriptor, allowed);
-            }
+        long descriptor = (buffer != null && link.canSendInPlace(buffer)) ? link.register(buffer) : Link.REFUSED;
+        // Reading a file runs the application's code, which could use another link while ranges are attached here.
+        if (frame.attachedBytes() > 0 && (buffer == null || (descriptor != Link.REFUSED && !frame.canAttach()))) {
+            sendOpenFrame();
+            return true;
         }
-        return copy(source, allowed);
+        if (buffer == null || descriptor == Link.REFUSED) {
+            return copy(source, allowed);
+        }
+        return attach(source, buffer, descriptor, allowed);
     }
 
-    /** Sends the open frame, or a bare header, with a range of the writer's buffer as the rest of its payload. */
-    private boolean sendInPlace(Source source, ByteBuf buffer, long descriptor, long allowed) {
-        ByteBuf frame = openFrame(Frame.HEADER_SIZE);
-        if (frame == null) {
+    private boolean attach(Source source, ByteBuf buffer, long descriptor, long allowed) {
+        if (!openFrame(Frame.HEADER_SIZE)) {
             return false;
         }
-        int index = source.index();
-        int room = credits.nextSlotSize() - frame.writerIndex();
+        int room = credits.nextSlotSize() - frame.size();
         int length = (int) Math.min(Math.min(room, source.remaining()), allowed);
-        limitedBySlots |= length == room && !credits.isNextSlotLarge();
-        source.skip(length);
-        finishFrame(frame, 0, length, credits.bytesUsed());
+        frame.attach(buffer, source.index(), length, descriptor, credits.bytesUsed());
         credits.useBytes(length);
-
-        link.send(frame, buffer, index, length, descriptor);
+        source.skip(length);
+        if (length == room || frame.hasAllPieces()) {
+            sendFullFrame();
+        }
         return true;
     }
 
@@ -176,33 +189,34 @@ final class Sender implements SendInterleaver {
         int slotSize = credits.nextSlotSize();
         // The turn's first frame is sent at once, so it needs no room to merge later flushes.
         int payload = sentThisTurn ? slotSize : Math.min(slotSize, source.sizeHint());
-        ByteBuf frame = openFrame(Math.min(slotSize, Frame.HEADER_SIZE + payload));
-        if (frame == null) {
+        if (!openFrame(Math.min(slotSize, Frame.HEADER_SIZE + payload))) {
             return false;
         }
-        int start = frame.writerIndex();
-        int capacity = Math.min(slotSize, frame.capacity());
+        ByteBuf target = frame.buffer();
+        int start = target.writerIndex();
+        int room = frame.roomToCopy(slotSize);
         try {
-            source.copyTo(frame, (int) Math.min(capacity - start, allowed));
+            source.copyTo(target, (int) Math.min(room, allowed));
         } finally {
-            credits.useBytes(frame.writerIndex() - start);
+            credits.useBytes(target.writerIndex() - start);
         }
-        int end = frame.writerIndex();
-        if (end == capacity) {
-            limitedBySlots |= end == slotSize && !credits.isNextSlotLarge();
-            sendOpenFrame();
+        int copied = target.writerIndex() - start;
+        if (copied == room) {
+            sendFullFrame();
         }
-        return end > start;
+        return copied > 0;
     }
 
-    /** Returns the open frame, starting one if need be. Returns null if the link has no send buffer for now. */
-    private @Nullable ByteBuf openFrame(int wantedCapacity) {
-        ByteBuf frame = open;
-        if (frame == null) {
-            frame = link.newFrame(wantedCapacity);
-            open = frame == null ? null : frame.writerIndex(Frame.HEADER_SIZE);
-        }
-        return frame;
+    /** Sends a frame that can take no more, and asks for large slots if it was a small one that set the limit. */
+    private void sendFullFrame() {
+        limitedBySlots |= frame.size() == credits.nextSlotSize() && !credits.isNextSlotLarge();
+        sendOpenFrame();
+    }
+
+    private boolean openFrame(int wantedCapacity) {
+        boolean opened = frame.open(wantedCapacity);
+        awaitsCompletion |= !opened;
+        return opened;
     }
 
     /**
@@ -210,7 +224,7 @@ final class Sender implements SendInterleaver {
      * for a credit or a completion.
      */
     boolean sendControl() {
-        if (open == null && (!canSend() || openFrame(Frame.HEADER_SIZE) == null)) {
+        if (!frame.isOpen() && !(canSend() && openFrame(Frame.HEADER_SIZE))) {
             return false;
         }
         sendOpenFrame();
@@ -218,10 +232,8 @@ final class Sender implements SendInterleaver {
     }
 
     void sendOpenFrame() {
-        ByteBuf frame = open;
-        if (frame != null) {
-            finishFrame(frame, 0, 0, NOT_IN_PLACE);
-            link.send(frame);
+        if (frame.isOpen()) {
+            sendFrame(0);
         }
     }
 
@@ -238,44 +250,42 @@ final class Sender implements SendInterleaver {
     @Override
     public boolean send(Note note) {
         sendOpenFrame();
-        ByteBuf frame = canSend() && credits.bytes() >= note.cost() ? openFrame(Frame.HEADER_SIZE + Note.SIZE) : null;
-        if (frame == null) {
+        if (!canSend() || credits.bytes() < note.cost() || !openFrame(Frame.HEADER_SIZE + Note.SIZE)) {
             return false;
         }
-        note.write(frame);
+        note.write(frame.buffer());
         credits.useForNotice(note.cost());
-        finishFrame(frame, Frame.NOTE, 0, NOT_IN_PLACE);
-        link.send(frame);
+        sendFrame(Frame.NOTE);
         return true;
     }
 
     @Override
     public boolean tryReserveSend() {
         sendOpenFrame();
-        if (sends - finishedSends == queueDepth) {
+        if (!hasRoomInQueue()) {
             return false;
         }
         countSend(NOT_IN_PLACE);
         return true;
     }
 
-    /** Completes a frame's header and accounts for its send. The tail is the payload that is sent in place. */
-    private void finishFrame(ByteBuf frame, int flags, int tailLength, long tailOffset) {
-        int length = frame.writerIndex() - Frame.HEADER_SIZE + tailLength;
-        int controlFlags = headerWriter.announce(frame, credits.bytesUsed() + tailLength);
-        frame.setShort(Frame.FLAGS, flags | controlFlags | (limitedBySlots ? Frame.SHORT : 0));
-        frame.setInt(Frame.LENGTH, length);
-        open = null;
+    /** Completes the open frame's header, accounts for the frame, and sends it. */
+    private void sendFrame(int flags) {
+        int length = frame.size() - Frame.HEADER_SIZE;
+        int inPlace = frame.attachedBytes();
+        headerWriter.writeHeader(
+                frame.buffer(), flags | (limitedBySlots ? Frame.SHORT : 0), length, credits.bytesUsed());
         limitedBySlots = false;
         sentThisTurn |= length > 0;
         credits.useSlot();
-        countSend(tailOffset);
-        counters.onFrameSent((flags & Frame.NOTE) == 0 ? length - tailLength : 0, tailLength);
+        countSend(frame.inPlaceOffset());
+        counters.onFrameSent((flags & Frame.NOTE) == 0 ? length - inPlace : 0, inPlace);
+        frame.send();
     }
 
-    private void countSend(long tailOffset) {
-        inPlaceOffsets[sends++ & (Frame.MAX_SLOTS - 1)] = tailOffset;
-        unfinishedInPlace += tailOffset == NOT_IN_PLACE ? 0 : 1;
+    private void countSend(long inPlaceOffset) {
+        inPlaceOffsets[sends++ & (Frame.MAX_SLOTS - 1)] = inPlaceOffset;
+        unfinishedInPlace += inPlaceOffset == NOT_IN_PLACE ? 0 : 1;
     }
 
     /**
@@ -285,11 +295,22 @@ final class Sender implements SendInterleaver {
      */
     private boolean canSend() {
         int slots = credits.slots();
-        return (slots > 1 || (slots == 1 && headerWriter.returnsCredits())) && sends - finishedSends < queueDepth;
+        return (slots > 1 || (slots == 1 && headerWriter.returnsCredits())) && hasRoomInQueue();
     }
 
-    void onSent() {
-        unfinishedInPlace -= inPlaceOffsets[finishedSends++ & (Frame.MAX_SLOTS - 1)] == NOT_IN_PLACE ? 0 : 1;
+    private boolean hasRoomInQueue() {
+        boolean hasRoom = sends - finishedSends < queueDepth;
+        awaitsCompletion |= !hasRoom;
+        return hasRoom;
+    }
+
+    /** Records the completion of the oldest send, and returns whether anything was waiting for it. */
+    boolean onSent() {
+        boolean inPlace = inPlaceOffsets[finishedSends++ & (Frame.MAX_SLOTS - 1)] != NOT_IN_PLACE;
+        unfinishedInPlace -= inPlace ? 1 : 0;
+        boolean awaited = inPlace || awaitsCompletion;
+        awaitsCompletion = false;
+        return awaited;
     }
 
     /**
@@ -316,7 +337,7 @@ final class Sender implements SendInterleaver {
     }
 
     boolean hasOpenFrame() {
-        return open != null;
+        return frame.isOpen();
     }
 
     boolean hasSentThisTurn() {
@@ -333,6 +354,6 @@ final class Sender implements SendInterleaver {
 
     /** Forgets the open frame without releasing it, since {@link Link#close} does that. */
     void dropOpenFrame() {
-        open = null;
+        frame.forget();
     }
 }

@@ -1,7 +1,9 @@
 package dev.nettyrdma.stream;
 
 import io.netty.buffer.ByteBuf;
+import io.netty.util.ReferenceCountUtil;
 import java.net.ProtocolException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps this end's receives posted, whether or not the application reads, and grants them to the peer as slot credits.
@@ -30,6 +32,9 @@ final class Slots {
     private boolean keepLargeAnnounced;
     /** Whether a frame has needed or asked for a large slot since the last {@link #shrinkIfIdle}. */
     private boolean largeNeeded;
+
+    /** The buffer of the latest frame, while its posting is put off so that a reply can leave first. */
+    private @Nullable ByteBuf spent;
 
     Slots(Link link, Geometry geometry) {
         this.link = link;
@@ -72,8 +77,34 @@ final class Slots {
         return post(largeTarget > 0);
     }
 
-    /** Posts the buffer of the slot just filled again or, if it is surplus or of the wrong size, releases it. */
-    void recycle(ByteBuf frame) {
+    /**
+     * Takes back the buffer of the slot just filled. Among small frames, which are likely to be requests, it waits for
+     * {@link #recycleSpent}, and the slot is granted one frame later.
+     */
+    void onSpent(ByteBuf frame) {
+        if (largeTarget == 0 && outstanding() >= Frame.MIN_SLOTS) {
+            spent = frame;
+        } else {
+            recycle(frame);
+        }
+    }
+
+    void recycleSpent() {
+        ByteBuf frame = spent;
+        if (frame != null) {
+            spent = null;
+            recycle(frame);
+        }
+    }
+
+    /** Frees the one buffer that the link does not have. */
+    void close() {
+        ReferenceCountUtil.release(spent);
+        spent = null;
+    }
+
+    /** Posts a buffer again or, if it is surplus or of the wrong size, releases it. */
+    private void recycle(ByteBuf frame) {
         boolean isLarge = geometry.hasLargeSlots() && frame.capacity() >= geometry.largeSlotSize();
         boolean wantsLarge = largeTarget > 0;
         if (isLarge != wantsLarge) {
@@ -151,11 +182,20 @@ final class Slots {
         return (hasUnannounced() && announced - used <= outstanding() / 2) || keepLargeAnnounced != (largeTarget > 0);
     }
 
-    /** Writes the slot fields of a header, and returns the flags that go with them. */
-    int announce(ByteBuf frame) {
+    /** Marks the posted slots as granted, and returns the flags for the header that grants them. */
+    int announce() {
         announced = posted;
         keepLargeAnnounced = largeTarget > 0;
-        frame.setShort(Frame.SLOT_LIMIT, posted).setInt(Frame.LARGE_SLOTS, largeSlotBits);
         return keepLargeAnnounced ? Frame.KEEP_LARGE : 0;
+    }
+
+    /** Returns the value for {@link Frame#SLOT_LIMIT}. */
+    int limit() {
+        return posted;
+    }
+
+    /** Returns the value for {@link Frame#LARGE_SLOTS}. */
+    int largeSlotBits() {
+        return largeSlotBits;
     }
 }

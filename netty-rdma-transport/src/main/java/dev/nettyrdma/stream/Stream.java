@@ -110,6 +110,7 @@ public final class Stream {
     public void onFrame(ByteBuf frame) {
         counters.onFrameReceived();
         liveness.onHeard();
+        slots.recycleSpent();
         boolean lent;
         try {
             int length = readHeader(frame);
@@ -126,7 +127,7 @@ public final class Stream {
         if (lent) {
             slots.replenish();
         } else {
-            slots.recycle(frame);
+            slots.onSpent(frame);
         }
     }
 
@@ -185,9 +186,12 @@ public final class Stream {
         return false;
     }
 
-    /** Records the completion of the oldest unfinished send. */
-    public void onSent() {
-        sender.onSent();
+    /**
+     * Records the completion of the oldest unfinished send. Returns false if nothing was waiting for it, so that the
+     * owner need neither look for changes nor end the turn.
+     */
+    public boolean onSent() {
+        return sender.onSent() || state != State.OPEN || exit != null;
     }
 
     /** Records that the disconnect which is about to be reported is the peer's own doing, and not an error here. */
@@ -253,6 +257,7 @@ public final class Stream {
         if (state == State.CONNECTING || state == State.ENDED) {
             return;
         }
+        slots.recycleSpent();
         boolean maySend = state == State.OPEN || state == State.CLOSING;
         if (maySend) {
             sender.sendBacklog();
@@ -423,6 +428,7 @@ public final class Stream {
         state = State.ENDED;
         failure = cause;
         sender.dropOpenFrame();
+        slots.close();
         link.close();
     }
 
@@ -502,16 +508,17 @@ public final class Stream {
     private final class FrameHeaderWriter implements Sender.HeaderWriter {
         @Override
         public boolean returnsCredits() {
+            slots.recycleSpent();
             return slots.hasUnannounced();
         }
 
         @Override
-        public int announce(ByteBuf frame, long endOffset) {
+        public void writeHeader(ByteBuf frame, int flags, int length, long endOffset) {
             if (exit != null && endOffset > receipts.bytesSent()) {
                 exit.beforePayload();
             }
-            inbox.announce(frame);
-            return slots.announce(frame) | receipts.announce(endOffset) | control.announce();
+            int due = slots.announce() | receipts.announce(endOffset) | control.announce();
+            Frame.writeHeader(frame, flags | due, slots.limit(), slots.largeSlotBits(), inbox.announce(), length);
         }
     }
 }

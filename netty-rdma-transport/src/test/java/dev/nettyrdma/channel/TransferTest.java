@@ -2,9 +2,11 @@ package dev.nettyrdma.channel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.nettyrdma.RdmaByteBufAllocator;
 import dev.nettyrdma.RdmaChannel;
+import dev.nettyrdma.RdmaStats;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.Environment;
@@ -14,6 +16,7 @@ import dev.nettyrdma.testing.Recorder;
 import dev.nettyrdma.testing.Rig;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.CompositeByteBuf;
 import io.netty.buffer.PooledByteBufAllocator;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
@@ -129,6 +132,33 @@ class TransferTest {
         assertThat(rig.clients.stats().bytesSentInPlace()).isEqualTo(offset);
         assertThat(rig.servers.stats().bytesReceivedCopied()).isEqualTo(copied);
         assertThat(rig.servers.stats().bytesReceivedInPlace()).isEqualTo(inPlace + 20L * size);
+    }
+
+    @Test
+    void thePiecesOfACompositeAreGatheredTwoToASendWithTheirHeaders() throws Exception {
+        assumeTrue(List.of("verbs", "tcp").contains(Environment.PROVIDER), "its frames are smaller than the pieces");
+        int piece = Environment.PROVIDER.equals("verbs") ? 16 << 10 : 96 << 10;
+        int header = 9;
+        int count = 6;
+        Recorder reader = new Recorder();
+        RdmaChannel client = rig.pair(new Recorder(), reader).client();
+        RdmaStats stats = rig.clients.stats();
+
+        // This takes more than one round, since the reader starts with small slots.
+        Await.until("two pieces go in each send", () -> {
+            long offset = reader.received();
+            CompositeByteBuf frames = client.alloc().compositeDirectBuffer();
+            for (int i = 0; i < count; i++, offset += header + piece) {
+                frames.addComponent(true, Pattern.bytes(client.alloc(), offset, header));
+                frames.addComponent(true, Pattern.bytes(client.alloc(), offset + header, piece));
+            }
+            long sends = stats.sends();
+            long copied = stats.bytesSentCopied();
+            Await.success(client.writeAndFlush(frames));
+            reader.awaitBytes(offset);
+            assertThat(stats.bytesSentCopied() - copied).isEqualTo((long) count * header);
+            return stats.sends() - sends == count / 2;
+        });
     }
 
     @Test

@@ -40,11 +40,16 @@ class BadPeerTest {
         end.link.inject(ByteBufUtil.decodeHexDump("0001" + "0008" + "00000000" + "00002710" + "00000003" + "000102"));
         end.read(0);
         end.write(2, false);
+        end.stream.endTurn();
+        end.write(1, false);
 
         assertThat(end.read).isEqualTo(3);
         assertThat(end.stream.hasPeerFinished()).isTrue();
         assertThat(ByteBufUtil.hexDump(end.link.intercept()))
-                .isEqualTo("0002" + "0009" + "00000000" + "00002713" + "00000002" + "0001");
+                .as("the reply, which leaves before the slot is posted again")
+                .isEqualTo("0002" + "0008" + "00000000" + "00002713" + "00000002" + "0001");
+        assertThat(ByteBufUtil.hexDump(end.link.intercept()))
+                .isEqualTo("0002" + "0009" + "00000000" + "00002713" + "00000001" + "02");
     }
 
     @Test

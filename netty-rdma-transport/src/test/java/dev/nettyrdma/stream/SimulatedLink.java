@@ -21,6 +21,7 @@ final class SimulatedLink implements Link {
     private final ArrayDeque<ByteBuf> receives = new ArrayDeque<>();
     private final ArrayDeque<Send> unfinished = new ArrayDeque<>();
     private final ArrayDeque<Send> onWire = new ArrayDeque<>();
+    private final List<Attached> attached = new ArrayList<>();
     private ByteBuf unsent;
 
     SimulatedLink peer;
@@ -29,31 +30,42 @@ final class SimulatedLink implements Link {
     boolean shortOfMemory;
     long payloadArrived;
 
+    /** A range of the writer's buffer, which follows the first {@code position} bytes of the frame's own. */
+    private record Attached(int position, ByteBuf range) {}
+
     private static final class Send {
+        final List<Attached> attached = new ArrayList<>();
         ByteBuf frame;
-        ByteBuf tail;
-        int index;
-        int length;
-        byte[] header;
+        byte[] own;
         byte[] bytes;
+
+        /** Returns the pieces of memory that a device would gather. */
+        List<ByteBuf> pieces() {
+            List<ByteBuf> pieces = new ArrayList<>();
+            int start = 0;
+            for (Attached next : attached) {
+                pieces.add(frame.slice(start, next.position - start));
+                pieces.add(next.range);
+                start = next.position;
+            }
+            pieces.add(frame.slice(start, frame.writerIndex() - start));
+            pieces.removeIf(piece -> !piece.isReadable());
+            return pieces;
+        }
 
         byte[] read() {
             if (bytes == null) {
-                bytes = new byte[frame.writerIndex() + length];
-                require(Arrays.equals(header, ByteBufUtil.getBytes(frame)), "a frame stays as it was sent");
-                frame.getBytes(0, bytes, 0, header.length);
-                if (tail != null) {
-                    tail.getBytes(index, bytes, header.length, length);
-                }
+                require(Arrays.equals(own, ByteBufUtil.getBytes(frame)), "a frame stays as it was sent");
+                ByteBuf whole = Unpooled.buffer(0);
+                pieces().forEach(piece -> whole.writeBytes(piece, 0, piece.readableBytes()));
+                bytes = ByteBufUtil.getBytes(whole);
             }
             return bytes;
         }
 
         void release() {
             frame.release();
-            if (tail != null) {
-                tail.release();
-            }
+            attached.forEach(next -> next.range.release());
         }
     }
 
@@ -127,33 +139,41 @@ final class SimulatedLink implements Link {
     }
 
     @Override
-    public void send(ByteBuf frame) {
-        send(frame, null, 0, 0, 0);
-    }
-
-    @Override
     public long register(ByteBuf buffer) {
         return 0;
     }
 
     @Override
+    public int maxPieces() {
+        return 4;
+    }
+
+    @Override
+    public void attach(ByteBuf frame, ByteBuf buffer, int index, int length, long descriptor) {
+        attached.add(new Attached(frame.writerIndex(), buffer.retainedSlice(index, length)));
+    }
+
+    @Override
     @SuppressWarnings("ReferenceEquality")
-    public void send(ByteBuf frame, ByteBuf tail, int index, int length, long descriptor) {
+    public void send(ByteBuf frame) {
         require(!closed, "nothing is posted after the close");
         require(frame == unsent, "a send is from a registered buffer");
         require(unfinished.size() < geometry.queueDepth(), "the send queue is not exceeded");
+        Send send = new Send();
+        send.frame = frame;
+        send.own = ByteBufUtil.getBytes(frame);
+        send.attached.addAll(attached);
+        attached.clear();
+        List<ByteBuf> pieces = send.pieces();
+        require(pieces.size() <= maxPieces(), "a send has no more pieces than the device gathers");
         if (!peer.closed) {
             require(onWire.size() < peer.receives.size(), "a send has a posted receive");
             ByteBuf slot =
                     peer.receives.stream().skip(onWire.size()).findFirst().orElseThrow();
-            require(frame.writerIndex() + length <= slot.capacity(), "a send fits its receive");
+            require(
+                    pieces.stream().mapToInt(ByteBuf::readableBytes).sum() <= slot.capacity(),
+                    "a send fits its receive");
         }
-        Send send = new Send();
-        send.frame = frame;
-        send.header = ByteBufUtil.getBytes(frame);
-        send.tail = tail == null ? null : tail.retain();
-        send.index = index;
-        send.length = length;
         unsent = null;
         unfinished.add(send);
         onWire.add(send);
@@ -177,11 +197,12 @@ final class SimulatedLink implements Link {
         return !unfinished.isEmpty();
     }
 
-    void finishSend() {
+    /** Completes the oldest send, and returns whether the stream says that anything was waiting for that. */
+    boolean finishSend() {
         Send send = unfinished.remove();
         send.read();
         send.release();
-        stream.onSent();
+        return stream.onSent();
     }
 
     boolean canReceive() {

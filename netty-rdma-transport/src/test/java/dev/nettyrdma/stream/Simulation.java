@@ -28,20 +28,22 @@ final class Simulation {
 
     /** Runs events until none is possible. It fails if the ends never stop sending frames. */
     void settle() {
-        int rounds = 0;
-        do {
-            SimulatedLink.require(rounds++ < MAX_ROUNDS, "the frames come to an end");
-            ends().forEach(Simulation::step);
-        } while (isMoving(client) || isMoving(server));
+        ends().forEach(end -> step(end, true));
+        for (int rounds = 0; isMoving(client) || isMoving(server); rounds++) {
+            SimulatedLink.require(rounds < MAX_ROUNDS, "the frames come to an end");
+            ends().forEach(end -> step(end, false));
+        }
     }
 
     private static boolean isMoving(SimulatedEnd end) {
         return end.link.canReceive() || end.link.canFinishSend() || end.canRead();
     }
 
-    private static void step(SimulatedEnd end) {
+    /** Runs one end's events. As on an event loop, its application runs only if one of them calls for that. */
+    private static void step(SimulatedEnd end, boolean changed) {
+        boolean dispatch = changed || end.link.canReceive() || end.canRead();
         while (end.link.canFinishSend()) {
-            end.link.finishSend();
+            dispatch |= end.link.finishSend();
         }
         while (end.link.canReceive()) {
             end.link.receive();
@@ -49,8 +51,10 @@ final class Simulation {
         while (end.canRead()) {
             end.read(0);
         }
-        end.flush();
-        end.stream.endTurn();
+        if (dispatch) {
+            end.flush();
+            end.stream.endTurn();
+        }
     }
 
     void check() {
