@@ -1,5 +1,6 @@
 package dev.nettyrdma.memory;
 
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -23,9 +24,12 @@ public final class Budget {
         }
     }
 
+    private static final long TIGHT_NANOS = TimeUnit.SECONDS.toNanos(3);
+
     private final AtomicLong used = new AtomicLong();
     private final long limit;
     private final String remedy;
+    private volatile long tightUntilNanos = System.nanoTime();
 
     Budget(long limit, String remedy) {
         this.limit = limit;
@@ -39,7 +43,18 @@ public final class Budget {
                 return true;
             }
         }
+        onRefused();
         return false;
+    }
+
+    /** Records that a claim was refused, here or by the kernel, so that whoever keeps idle memory gives it back. */
+    public void onRefused() {
+        tightUntilNanos = System.nanoTime() + TIGHT_NANOS;
+    }
+
+    /** Tells whether some claims are being refused, or were a moment ago. */
+    boolean isTight() {
+        return !hasRoom(Claim.OPTIONAL) || System.nanoTime() - tightUntilNanos < 0;
     }
 
     public void refund(long bytes) {

@@ -64,7 +64,7 @@ public final class Pool {
                 return takeFromSlab();
             }
             cached = null;
-            requireNonNull(chunk.slab).takenSinceTrim = true;
+            requireNonNull(chunk.slab).idleTrims = 0;
             return chunk;
         }
 
@@ -189,7 +189,10 @@ public final class Pool {
         }
     }
 
-    /** Gives up the empty slabs that nothing was taken from since the last call. Only the owner may call this. */
+    /**
+     * Gives up the empty slabs that nothing was taken from since the last call, or for {@linkplain
+     * RegisteredMemory#WARM_TRIMS longer} if they are registered. Only the owner may call this.
+     */
     public void trim() {
         trim(false);
     }
@@ -198,6 +201,7 @@ public final class Pool {
     private boolean trim(boolean fully) {
         collectFreedByOthers();
         boolean emptyRemains = false;
+        int warmTrims = memory.mayKeepWarm() ? RegisteredMemory.WARM_TRIMS : 1;
         for (Bin bin : bins) {
             Chunk cached = bin.cached;
             bin.cached = null;
@@ -207,11 +211,11 @@ public final class Pool {
             int kept = 0;
             for (int i = 0; i < bin.slabs.size(); i++) {
                 Slab slab = bin.slabs.get(i);
-                if (slab.isEmpty() && (fully || !slab.takenSinceTrim)) {
+                if (slab.isEmpty() && (fully || slab.idleTrims >= (slab.isRegistered() ? warmTrims : 1))) {
                     slab.retire();
                 } else {
                     emptyRemains |= slab.isEmpty();
-                    slab.takenSinceTrim = false;
+                    slab.idleTrims = Math.min(slab.idleTrims + 1, RegisteredMemory.WARM_TRIMS);
                     slab.position = kept;
                     bin.slabs.set(kept++, slab);
                 }

@@ -16,6 +16,12 @@ import org.jspecify.annotations.Nullable;
 public final class RegisteredMemory {
     public static final String CAP_PROPERTY = "dev.nettyrdma.maxRegisteredMemory";
 
+    /**
+     * For how many trims, which are a second apart, what a device has pinned outlives its last use. Pinning takes
+     * milliseconds, which traffic that comes in bursts would otherwise pay for each burst.
+     */
+    public static final int WARM_TRIMS = 10;
+
     private static final long SMALLEST_DEFAULT_CAP = 256 << 20;
     private static final int SHARED_POOLS = 4;
     private static volatile @Nullable RegisteredMemory instance;
@@ -88,6 +94,11 @@ public final class RegisteredMemory {
      */
     public Budget pinned() {
         return pinned;
+    }
+
+    /** Tells whether idle memory may be kept for {@link #WARM_TRIMS}, because nobody else is short of it. */
+    public boolean mayKeepWarm() {
+        return !pooled.isTight() && !pinned.isTight();
     }
 
     /** Returns what the kernel counts for pinning this many bytes from the start of a page: whole pages. */

@@ -24,7 +24,10 @@ public final class Slab {
     int position;
 
     long descriptor;
-    boolean takenSinceTrim;
+
+    /** How many trims have passed since a chunk was taken. */
+    int idleTrims;
+
     private @Nullable Chunk freeList;
     /** How much of the slab has been made into chunks. They are created on first use. */
     private long carvedBytes;
@@ -66,6 +69,10 @@ public final class Slab {
         }
     }
 
+    boolean isRegistered() {
+        return holders.get() > 1;
+    }
+
     /** Drops the pool's reference. */
     void retire() {
         retired = true;
@@ -84,7 +91,7 @@ public final class Slab {
             return null;
         }
         chunksInUse++;
-        takenSinceTrim = true;
+        idleTrims = 0;
         return chunk;
     }
 

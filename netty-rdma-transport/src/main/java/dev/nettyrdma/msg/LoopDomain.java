@@ -33,7 +33,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 /**
  * Holds what one loop has open on one device: the libfabric domain, its queues, and the memory registered in it. The
  * loop's connections on that device share it. It is opened on first use, and closed about two seconds after its last
- * connection.
+ * connection, or ten if it pins memory.
  *
  * <p>It belongs to the loop's thread. A helper thread may open an endpoint in it, between {@link #retain} and
  * {@link #release}.
@@ -290,12 +290,21 @@ public final class LoopDomain implements LoopResource {
         idleTrims = links.isEmpty() && references.get() == 1 ? idleTrims + 1 : 0;
         List.copyOf(dependents).forEach(Dependent::trim);
         pool.trim();
-        if (registrations.trim() && idleTrims >= IDLE_TRIMS_BEFORE_CLOSE) {
+        if (registrations.trim() && idleTrims >= IDLE_TRIMS_BEFORE_CLOSE && !staysWarm()) {
             dispose();
             return true;
         }
         completions.trim();
         return false;
+    }
+
+    /** Tells whether an idle domain is to wait for another connection, which then finds its memory registered. */
+    private boolean staysWarm() {
+        return idleTrims <= RegisteredMemory.WARM_TRIMS
+                && pinsMemory()
+                && !failed
+                && RegisteredMemory.get().mayKeepWarm()
+                && domain.hasItsDevice();
     }
 
     /** Keeps the libfabric domain open until {@link #release}, even if the loop disposes of it meanwhile. */

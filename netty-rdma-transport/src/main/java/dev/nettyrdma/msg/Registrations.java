@@ -73,6 +73,7 @@ public final class Registrations implements Pool.Registrar {
             return registration.descriptor();
         } catch (FabricException e) {
             pinned.refund(slab.length());
+            pinned.onRefused();
             lastFailure = e;
             return refuse();
         }

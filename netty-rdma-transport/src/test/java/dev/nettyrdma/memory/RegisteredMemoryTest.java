@@ -140,6 +140,24 @@ class RegisteredMemoryTest {
     }
 
     @Test
+    void aRegisteredSlabIsNotKeptWarmWhileSomeoneIsRefused() {
+        Pool pool = memory.newLoopPool(owner);
+        ByteBuf buffer = allocate(MIB);
+        Slab slab = memory.slabAt(buffer.memoryAddress());
+        slab.retain();
+        buffer.release();
+        pool.trim();
+
+        assertThat(memory.pinned().tryCharge(memory.pinned().limit(), Budget.Claim.GROWTH))
+                .isFalse();
+        pool.trim();
+
+        assertThat(slab.isRetired()).isTrue();
+        slab.release();
+        pool.disown();
+    }
+
+    @Test
     void aRegisteredSlabKeepsItsAddressUntilTheDomainLetsGo() {
         Pool pool = memory.newLoopPool(owner);
         ByteBuf buffer = allocate(MIB).writeLong(-1);
@@ -147,7 +165,10 @@ class RegisteredMemoryTest {
         Slab slab = memory.slabAt(buffer.memoryAddress());
         slab.retain();
         buffer.release();
-        pool.trim();
+        for (int i = 0; i < RegisteredMemory.WARM_TRIMS; i++) {
+            pool.trim();
+        }
+        assertThat(slab.isRetired()).as("it is kept warm at first").isFalse();
         pool.trim();
 
         ByteBuf next = allocate(MIB);
