@@ -19,7 +19,8 @@ final class Downcalls {
         MemoryLayout[] arguments = descriptor.argumentLayouts().stream()
                 .map(layout -> layout instanceof AddressLayout ? ValueLayout.JAVA_LONG : layout)
                 .toArray(MemoryLayout[]::new);
-        // Linker.Option.critical is not used: on shm, it moved no benchmark figure by more than the noise.
+        // Linker.Option.critical is not used: even against a stand-in for libfabric that costs nothing, it gained
+        // no more than the noise, and a call that holds off safepoints could stall the whole JVM on a slow driver.
         return Linker.nativeLinker()
                 .downcallHandle(FunctionDescriptor.of(descriptor.returnLayout().orElseThrow(), arguments));
     }

@@ -5,6 +5,8 @@ import dev.nettyrdma.bindings.rlimit;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
@@ -23,6 +25,16 @@ public final class NativeMemory {
         public static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
 
         private Raw() {}
+    }
+
+    /** Returns a big-endian view of memory. It does not keep that memory from being freed. */
+    public static ByteBuffer view(long address, long length) {
+        return Raw.ALL.asSlice(address, length).asByteBuffer();
+    }
+
+    /** Returns a view of structs that are read or written for each message, which a cold JVM does faster this way. */
+    static ByteBuffer viewOf(MemorySegment structs) {
+        return view(structs.address(), structs.byteSize()).order(ByteOrder.nativeOrder());
     }
 
     /** Tells whether the JVM lets this library make native calls. */

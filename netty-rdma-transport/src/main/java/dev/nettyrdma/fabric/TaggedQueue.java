@@ -1,8 +1,6 @@
 package dev.nettyrdma.fabric;
 
-import static dev.nettyrdma.fabric.NativeMemory.Raw.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import dev.nettyrdma.bindings.Fi;
 import dev.nettyrdma.bindings.fi_cq_tagged_entry;
@@ -11,15 +9,21 @@ import dev.nettyrdma.bindings.fid_cq;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
+import java.nio.ByteBuffer;
 
 /** The completion queue of a {@link TaggedEndpoint}. It can only be polled, because shm has no wait descriptor. */
 public final class TaggedQueue extends Fid {
     private static final MethodHandle READ = Downcalls.raw(fi_ops_cq.readfrom.descriptor());
-    private static final long ENTRY_SIZE = fi_cq_tagged_entry.sizeof();
+    private static final int ENTRY_SIZE = (int) fi_cq_tagged_entry.sizeof();
+    private static final int CONTEXT = (int) fi_cq_tagged_entry.op_context$offset();
+    private static final int LENGTH = (int) fi_cq_tagged_entry.len$offset();
+    private static final int TAG = (int) fi_cq_tagged_entry.tag$offset();
 
     private final Arena arena = Arena.ofAuto();
     private final MemorySegment entries = fi_cq_tagged_entry.allocateArray(CompletionQueue.BATCH, arena);
     private final MemorySegment sources = arena.allocate(JAVA_LONG, CompletionQueue.BATCH);
+    private final ByteBuffer entriesView = NativeMemory.viewOf(entries);
+    private final ByteBuffer sourcesView = NativeMemory.viewOf(sources);
     private final CompletionErrors errors = new CompletionErrors(this);
     private final MemorySegment read;
 
@@ -54,25 +58,24 @@ public final class TaggedQueue extends Fid {
      */
     public int read(Handler handler) throws FabricException {
         checkOpen();
-        long entry = entries.address();
-        long source = sources.address();
         long count;
         try {
-            count = (long) READ.invokeExact(read, id(), entry, (long) CompletionQueue.BATCH, source);
+            count = (long)
+                    READ.invokeExact(read, id(), entries.address(), (long) CompletionQueue.BATCH, sources.address());
         } catch (Throwable t) {
             throw Downcalls.unexpected(t);
         }
         if (count < 0) {
             return count == -Fi.FI_EAGAIN() ? 0 : errors.read(count, handler);
         }
-        for (int i = 0; i < count; i++, entry += ENTRY_SIZE, source += Long.BYTES) {
-            long context = ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_tagged_entry.op_context$offset());
+        for (int i = 0, entry = 0; i < count; i++, entry += ENTRY_SIZE) {
+            long context = entriesView.getLong(entry + CONTEXT);
             try {
                 handler.onCompletion(
                         context,
-                        ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_tagged_entry.len$offset()),
-                        ALL.get(JAVA_LONG_UNALIGNED, entry + fi_cq_tagged_entry.tag$offset()),
-                        ALL.get(JAVA_LONG_UNALIGNED, source));
+                        entriesView.getLong(entry + LENGTH),
+                        entriesView.getLong(entry + TAG),
+                        sourcesView.getLong(i * Long.BYTES));
             } catch (RuntimeException | Error e) {
                 handler.onHandlerFailed(context, e);
             }

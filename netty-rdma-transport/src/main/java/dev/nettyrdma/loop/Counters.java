@@ -2,9 +2,10 @@ package dev.nettyrdma.loop;
 
 import dev.nettyrdma.stream.CloseReason;
 import dev.nettyrdma.stream.StreamCounters;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicLongArray;
 
 /**
  * The statistics of one event loop. Only that loop adds to them, so an addition costs a plain store and no atomic
@@ -12,13 +13,15 @@ import java.util.concurrent.atomic.AtomicLongArray;
  */
 @SuppressWarnings("EnumOrdinal")
 public final class Counters implements StreamCounters {
-    private final AtomicLongArray values = new AtomicLongArray(Counter.values().length);
+    private static final VarHandle VALUE = MethodHandles.arrayElementVarHandle(long[].class);
+
+    private final long[] values = new long[Counter.values().length];
 
     /** The open connections by provider name, so that a new provider needs no counter of its own. */
     private final Map<String, Long> connections = new ConcurrentHashMap<>();
 
     public void add(Counter counter, long amount) {
-        values.setOpaque(counter.ordinal(), values.getPlain(counter.ordinal()) + amount);
+        values[counter.ordinal()] += amount;
     }
 
     public void increment(Counter counter) {
@@ -26,7 +29,7 @@ public final class Counters implements StreamCounters {
     }
 
     public long get(Counter counter) {
-        return values.getOpaque(counter.ordinal());
+        return (long) VALUE.getOpaque(values, counter.ordinal());
     }
 
     /** Counts a connection over this provider as opened, with 1, or as closed, with -1. */

@@ -1,7 +1,6 @@
 package dev.nettyrdma.memory;
 
 import static dev.nettyrdma.fabric.NativeMemory.Raw.ALL;
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.netty.buffer.AbstractReferenceCountedByteBuf;
 import io.netty.buffer.ByteBuf;
@@ -9,7 +8,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -20,63 +18,70 @@ import java.nio.channels.ScatteringByteChannel;
 
 /**
  * Implements a {@link ByteBuf}'s accessors over native memory at an address. The subclass allocates and frees the
- * memory, and sets the address.
+ * memory, and calls {@link #place}.
  *
  * <p>The reference count stays Netty's atomic one: without the atomic release, the 64 B stream benchmark gained no more
  * than its noise.
  */
 abstract class AddressedBuffer extends AbstractReferenceCountedByteBuf {
-    private static final ValueLayout.OfShort SHORT_BE =
-            ValueLayout.JAVA_SHORT_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
-    private static final ValueLayout.OfShort SHORT_LE =
-            ValueLayout.JAVA_SHORT_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
-    private static final ValueLayout.OfInt INT_BE = ValueLayout.JAVA_INT_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
-    private static final ValueLayout.OfInt INT_LE = ValueLayout.JAVA_INT_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
-    private static final ValueLayout.OfLong LONG_BE = ValueLayout.JAVA_LONG_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
-    private static final ValueLayout.OfLong LONG_LE =
-            ValueLayout.JAVA_LONG_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
     private static final int STREAM_COPY_BYTES = 8192;
+    private static final ByteBuffer NO_MEMORY = ByteBuffer.allocate(0);
 
     /** The address of index 0. */
     long address;
+
+    /**
+     * A big-endian view of memory that includes this buffer's, and where index 0 is in it. The accessors use this and not a
+     * {@link MemorySegment}, whose chains of method handles are slow until the JIT has spent long on them.
+     */
+    private ByteBuffer memory = NO_MEMORY;
+
+    private int offset;
 
     AddressedBuffer() {
         super(0);
     }
 
+    /** Puts index 0 at an address within the chunk. */
+    final void place(Chunk chunk, long start) {
+        address = start;
+        memory = chunk.memory;
+        offset = chunk.offset + (int) (start - chunk.address);
+    }
+
     @Override
     protected byte _getByte(int index) {
-        return ALL.get(JAVA_BYTE, address + index);
+        return memory.get(offset + index);
     }
 
     @Override
     protected short _getShort(int index) {
-        return ALL.get(SHORT_BE, address + index);
+        return memory.getShort(offset + index);
     }
 
     @Override
     protected short _getShortLE(int index) {
-        return ALL.get(SHORT_LE, address + index);
+        return Short.reverseBytes(_getShort(index));
     }
 
     @Override
     protected int _getInt(int index) {
-        return ALL.get(INT_BE, address + index);
+        return memory.getInt(offset + index);
     }
 
     @Override
     protected int _getIntLE(int index) {
-        return ALL.get(INT_LE, address + index);
+        return Integer.reverseBytes(_getInt(index));
     }
 
     @Override
     protected long _getLong(int index) {
-        return ALL.get(LONG_BE, address + index);
+        return memory.getLong(offset + index);
     }
 
     @Override
     protected long _getLongLE(int index) {
-        return ALL.get(LONG_LE, address + index);
+        return Long.reverseBytes(_getLong(index));
     }
 
     @Override
@@ -91,37 +96,37 @@ abstract class AddressedBuffer extends AbstractReferenceCountedByteBuf {
 
     @Override
     protected void _setByte(int index, int value) {
-        ALL.set(JAVA_BYTE, address + index, (byte) value);
+        memory.put(offset + index, (byte) value);
     }
 
     @Override
     protected void _setShort(int index, int value) {
-        ALL.set(SHORT_BE, address + index, (short) value);
+        memory.putShort(offset + index, (short) value);
     }
 
     @Override
     protected void _setShortLE(int index, int value) {
-        ALL.set(SHORT_LE, address + index, (short) value);
+        _setShort(index, Short.reverseBytes((short) value));
     }
 
     @Override
     protected void _setInt(int index, int value) {
-        ALL.set(INT_BE, address + index, value);
+        memory.putInt(offset + index, value);
     }
 
     @Override
     protected void _setIntLE(int index, int value) {
-        ALL.set(INT_LE, address + index, value);
+        _setInt(index, Integer.reverseBytes(value));
     }
 
     @Override
     protected void _setLong(int index, long value) {
-        ALL.set(LONG_BE, address + index, value);
+        memory.putLong(offset + index, value);
     }
 
     @Override
     protected void _setLongLE(int index, long value) {
-        ALL.set(LONG_LE, address + index, value);
+        _setLong(index, Long.reverseBytes(value));
     }
 
     @Override
@@ -142,7 +147,7 @@ abstract class AddressedBuffer extends AbstractReferenceCountedByteBuf {
         if (dst.hasMemoryAddress() && !dst.isReadOnly() && dst.refCnt() > 0) {
             copy(address + index, dst.memoryAddress() + dstIndex, length, dst);
         } else {
-            dst.setBytes(dstIndex, Chunk.view(address + index, length));
+            dst.setBytes(dstIndex, view(index, length));
         }
         return this;
     }
@@ -150,7 +155,7 @@ abstract class AddressedBuffer extends AbstractReferenceCountedByteBuf {
     @Override
     public ByteBuf getBytes(int index, byte[] dst, int dstIndex, int length) {
         checkDstIndex(index, length, dstIndex, dst.length);
-        MemorySegment.copy(ALL, JAVA_BYTE, address + index, dst, dstIndex, length);
+        memory.get(offset + index, dst, dstIndex, length);
         return this;
     }
 
@@ -185,12 +190,14 @@ abstract class AddressedBuffer extends AbstractReferenceCountedByteBuf {
     @Override
     public ByteBuf setBytes(int index, ByteBuf src, int srcIndex, int length) {
         checkSrcIndex(index, length, srcIndex, src.capacity());
-        if (src.hasMemoryAddress() && src.refCnt() > 0) {
+        if (src instanceof AddressedBuffer own) {
+            MemorySegment.copy(ALL, own.memoryAddress() + srcIndex, ALL, address + index, length);
+        } else if (src.hasMemoryAddress() && src.refCnt() > 0) {
             copy(src.memoryAddress() + srcIndex, address + index, length, src);
         } else if (src.hasArray()) {
             setBytes(index, src.array(), src.arrayOffset() + srcIndex, length);
         } else {
-            src.getBytes(srcIndex, Chunk.view(address + index, length));
+            src.getBytes(srcIndex, view(index, length));
         }
         return this;
     }
@@ -198,7 +205,7 @@ abstract class AddressedBuffer extends AbstractReferenceCountedByteBuf {
     @Override
     public ByteBuf setBytes(int index, byte[] src, int srcIndex, int length) {
         checkSrcIndex(index, length, srcIndex, src.length);
-        MemorySegment.copy(src, srcIndex, ALL, JAVA_BYTE, address + index, length);
+        memory.put(offset + index, src, srcIndex, length);
         return this;
     }
 
@@ -251,7 +258,11 @@ abstract class AddressedBuffer extends AbstractReferenceCountedByteBuf {
     @Override
     public ByteBuffer nioBuffer(int index, int length) {
         checkIndex(index, length);
-        return Chunk.view(address + index, length);
+        return view(index, length);
+    }
+
+    final ByteBuffer view(int index, int length) {
+        return memory.slice(offset + index, length);
     }
 
     @Override

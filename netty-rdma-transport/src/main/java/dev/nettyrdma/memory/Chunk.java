@@ -16,6 +16,11 @@ final class Chunk {
     final int size;
     final @Nullable Slab slab;
 
+    /** A view of memory that includes this chunk, at {@link #offset}. It is shared, so its position never changes. */
+    final ByteBuffer memory;
+
+    final int offset;
+
     /** Links the chunk into a free list, or into a buffer's list of outgrown chunks. */
     @Nullable
     Chunk next;
@@ -30,20 +35,19 @@ final class Chunk {
         this.slab = slab;
         this.address = address;
         this.size = size;
+        memory = slab.memory;
+        offset = (int) (address - slab.address());
         ordinary = null;
     }
 
     /** Allocates a chunk of ordinary direct memory, which belongs to no slab. */
     Chunk(int size) {
-        ByteBuf memory = ByteBufAllocator.DEFAULT.directBuffer(size, size);
+        ordinary = ByteBufAllocator.DEFAULT.directBuffer(size, size);
         slab = null;
-        address = MemorySegment.ofBuffer(memory.nioBuffer(0, size)).address();
+        address = MemorySegment.ofBuffer(ordinary.nioBuffer(0, size)).address();
         this.size = size;
-        ordinary = memory;
-    }
-
-    static ByteBuffer view(long address, int length) {
-        return NativeMemory.Raw.ALL.asSlice(address, length).asByteBuffer();
+        memory = NativeMemory.view(address, size);
+        offset = 0;
     }
 
     /** Returns this chunk's buffer, empty and with a reference count of 1. */

@@ -33,11 +33,16 @@ public final class ChunkBuffer extends AddressedBuffer {
         this.chunk = chunk;
         this.allocator = allocator;
         this.capacity = capacity;
-        address = chunk.address;
+        place(chunk, chunk.address);
         maxCapacity(maxCapacity);
         resetRefCnt();
         clear().markReaderIndex().markWriterIndex();
         return this;
+    }
+
+    /** Returns {@link #memoryAddress} to the buffer's owner, which knows that it has not released it. */
+    public long address() {
+        return address;
     }
 
     /** Returns the descriptor that the pool's {@link Pool.Registrar} gave this memory, or 0 if it is in no slab. */
@@ -51,7 +56,7 @@ public final class ChunkBuffer extends AddressedBuffer {
      */
     public ByteBuf lend(ByteBufAllocator allocator) {
         this.allocator = allocator;
-        address += readerIndex();
+        place(chunk, address + readerIndex());
         capacity = readableBytes();
         maxCapacity(Integer.MAX_VALUE);
         return LeakTracking.track(setIndex(0, capacity));
@@ -93,7 +98,7 @@ public final class ChunkBuffer extends AddressedBuffer {
         old.buffer = larger.buffer;
         larger.buffer = this;
         chunk = larger;
-        address = larger.address;
+        place(larger, larger.address);
         view = null;
         if (refCnt() > 1) {
             // Another holder may be sending a slice in place, in which case the device still reads the old chunk.
@@ -109,7 +114,7 @@ public final class ChunkBuffer extends AddressedBuffer {
         checkIndex(index, length);
         ByteBuffer whole = view;
         if (whole == null || viewAddress != address || whole.capacity() != chunkBytesFromAddress()) {
-            view = whole = Chunk.view(address, chunkBytesFromAddress());
+            view = whole = view(0, chunkBytesFromAddress());
             viewAddress = address;
         }
         return whole.limit(index + length).position(index);

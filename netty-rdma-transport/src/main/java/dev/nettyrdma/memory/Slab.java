@@ -1,5 +1,7 @@
 package dev.nettyrdma.memory;
 
+import dev.nettyrdma.fabric.NativeMemory;
+import java.nio.ByteBuffer;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
@@ -12,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 public final class Slab {
     final Pool pool;
     final int sizeClass;
+    final ByteBuffer memory;
 
     private final int chunkSize;
     private final long address;
@@ -40,6 +43,7 @@ public final class Slab {
         this.chunkSize = chunkSize;
         this.address = address;
         this.length = length;
+        memory = NativeMemory.view(address, length);
     }
 
     public long address() {

@@ -49,8 +49,7 @@ final class Attachments {
 
     private void describeOwnBytes(ChunkBuffer frame) {
         if (frame.writerIndex() > describedBytes) {
-            gather.add(
-                    frame.memoryAddress() + describedBytes, frame.writerIndex() - describedBytes, frame.descriptor());
+            gather.add(frame.address() + describedBytes, frame.writerIndex() - describedBytes, frame.descriptor());
             describedBytes = frame.writerIndex();
         }
     }

@@ -51,7 +51,7 @@ final class RdmReceives {
             }
             int place = freePlaces[--freeCount];
             buffers[place] = buffer;
-            if (!endpoint.receive(buffer.memoryAddress(), slotSize, place + 1)) {
+            if (!endpoint.receive(buffer.address(), slotSize, place + 1)) {
                 take(place + 1).release();
                 break;
             }

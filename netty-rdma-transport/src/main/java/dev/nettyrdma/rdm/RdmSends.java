@@ -75,7 +75,7 @@ final class RdmSends {
         int place = posted & (CAPACITY - 1);
         long tag = peerToken | (posted & Tags.NUMBER_MASK);
         ChunkBuffer frame = frames[place];
-        long address = frame == null ? 0 : frame.memoryAddress();
+        long address = frame == null ? 0 : frame.address();
         int length = frame == null ? 0 : frame.writerIndex();
         TaggedEndpoint target = endpoint.resources.endpoint;
         if (tails[place] == null && length <= endpoint.resources.injectSize) {
