@@ -94,12 +94,12 @@ final class SpinPolicy {
         spinsToSkip = missScore <= TOLERATED_MISS_SCORE ? 0 : 1 << ((missScore - TOLERATED_MISS_SCORE) / 2);
     }
 
-    /**
-     * Records a sleep. While spins are being skipped, a sleep shorter than a spin counts as the hit it would have been.
-     */
+    /** Records a sleep. While spins are being skipped, it counts as the hit or the miss that a spin would have been. */
     void onSlept(long nanos) {
         if (spinsToSkip > 0 && nanos < spinNanos) {
             onHit();
+        } else if (spinsToSkip > 0) {
+            missScore = Math.min(missScore + 2, MAX_MISS_SCORE);
         }
     }
 }

@@ -43,6 +43,39 @@ class SpinPolicyTest {
     }
 
     @Test
+    void aQuickReplyBetweenLongPausesDoesNotBringSpinsBack() {
+        int spins = 0;
+        for (int wait = 0; wait < 10_000; wait++) {
+            boolean reply = wait % 2 == 0;
+            boolean spun = policy.nextSpinNanos(start) > 0;
+            spins += spun ? 1 : 0;
+            if (spun && reply) {
+                policy.onHit();
+                continue;
+            }
+            if (spun) {
+                policy.onMiss();
+            }
+            policy.onSlept((reply ? 30 : 1000) * MICROS);
+        }
+
+        assertThat(spins).isBetween(30, 120);
+    }
+
+    @Test
+    void spinsComeBackWithSteadyTraffic() {
+        for (int miss = 0; miss < 20; miss++) {
+            policy.onMiss();
+        }
+        for (int sleep = 0; sleep < 16; sleep++) {
+            assertThat(policy.nextSpinNanos(start)).isZero();
+            policy.onSlept(30 * MICROS);
+        }
+
+        assertThat(policy.nextSpinNanos(start)).isPositive();
+    }
+
+    @Test
     void spinsThatFindNothingBecomeRare() {
         int spins = 0;
         for (int wait = 0; wait < 10_000; wait++) {
