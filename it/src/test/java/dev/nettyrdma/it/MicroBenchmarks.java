@@ -135,7 +135,7 @@ public class MicroBenchmarks {
         }
 
         @Override
-        public boolean canSendInPlace(ByteBuf buffer) {
+        public boolean canSendInPlace(ByteBuf buffer, boolean isReply) {
             return false;
         }
 

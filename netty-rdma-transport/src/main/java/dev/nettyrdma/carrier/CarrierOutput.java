@@ -26,18 +26,10 @@ public interface CarrierOutput {
     void writeLast(Source source) throws IOException;
 
     /**
-     * Tells whether a partly filled frame is being held back so that further small writes can be appended to it. If so,
-     * the owner is notified once that frame has been sent.
+     * Takes a small buffer whole, by copying, so that its bytes are released at once. Returns false, having taken
+     * nothing, if it must go through {@link #write}.
      */
-    default boolean isMerging() {
-        return false;
-    }
-
-    /**
-     * Appends a whole buffer to that frame by copying, as {@link #write} would. Returns false, having taken nothing, if
-     * the buffer does not fit or must be sent in another way.
-     */
-    default boolean merge(ByteBuf buffer) {
+    default boolean writeWhole(ByteBuf buffer) {
         return false;
     }
 

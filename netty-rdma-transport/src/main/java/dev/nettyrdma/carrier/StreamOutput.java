@@ -68,14 +68,13 @@ final class StreamOutput implements CarrierOutput {
     }
 
     @Override
-    public boolean isMerging() {
-        return !sink.suspended && stream.isMerging();
-    }
-
-    @Override
-    public boolean merge(ByteBuf buffer) {
+    public boolean writeWhole(ByteBuf buffer) {
         messagesSinceDispatch++;
-        return !hasUsedUpTurn() && stream.merge(buffer);
+        if (hasUsedUpTurn() || !stream.writeWhole(buffer)) {
+            return false;
+        }
+        connection.onSmallWrite();
+        return true;
     }
 
     /**

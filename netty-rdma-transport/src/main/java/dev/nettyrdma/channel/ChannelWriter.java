@@ -115,14 +115,14 @@ final class ChannelWriter {
     }
 
     /**
-     * Copies a buffer straight into the carrier's open frame, or returns false if that is not possible. The outbound
-     * buffer must be empty, or these bytes would overtake it.
+     * Has the carrier copy a small buffer whole, or returns false if that is not possible. The outbound buffer must be
+     * empty, or these bytes would overtake it.
      */
-    boolean merge(Carrier carrier, ByteBuf buffer) {
-        if (ending || !carrier.output().merge(buffer)) {
+    boolean writeWhole(Carrier carrier, ByteBuf buffer) {
+        if (ending || !carrier.output().writeWhole(buffer)) {
             return false;
         }
-        writes.onMerged(buffer.readableBytes());
+        writes.onBypassed(buffer.readableBytes());
         return true;
     }
 
@@ -138,6 +138,11 @@ final class ChannelWriter {
         } finally {
             writing = false;
         }
+    }
+
+    /** Tells whether any flushed message has yet to be completed. */
+    boolean hasFlushed() {
+        return !writes.isEmpty();
     }
 
     boolean hasUntaken() {

@@ -4,8 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import dev.nettyrdma.loop.Uninterrupted;
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.DefaultFileRegion;
 import io.netty.channel.FileRegion;
+import io.netty.util.ReferenceCountUtil;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.WritableByteChannel;
@@ -17,12 +19,58 @@ import org.jspecify.annotations.Nullable;
  * room for.
  */
 final class FileRegionReader implements WritableByteChannel {
+    /** A file is read at least this much at a time, since each read is a system call or more. */
+    private static final int MIN_READ_BYTES = 64 << 10;
+
     private @Nullable ByteBuf frame;
     private int room;
     private boolean stalled;
 
+    /** The bytes of the current region that were read beyond what a small frame could take. */
+    private @Nullable ByteBuf ahead;
+
+    /** Returns how many of the current region's bytes have yet to be copied into frames. */
+    long remaining(FileRegion file) {
+        return file.count() - file.transferred() + bytesAhead();
+    }
+
+    /** Returns how many bytes the current region counts as transferred, although they are in no frame yet. */
+    int bytesAhead() {
+        return ahead == null ? 0 : ahead.readableBytes();
+    }
+
     /** Appends up to {@code maxLength} of the region's next bytes to the target. The region may yield none. */
     void read(FileRegion file, ByteBuf target, int maxLength) throws IOException {
+        if (ahead == null && (maxLength >= MIN_READ_BYTES || remaining(file) <= maxLength)) {
+            fill(file, target, maxLength);
+            return;
+        }
+        ByteBuf bytes = ahead != null ? ahead : readAhead(file);
+        target.writeBytes(bytes, Math.min(maxLength, bytes.readableBytes()));
+        if (!bytes.isReadable()) {
+            discard();
+        }
+    }
+
+    private ByteBuf readAhead(FileRegion file) throws IOException {
+        ByteBuf bytes = ByteBufAllocator.DEFAULT.directBuffer(MIN_READ_BYTES, MIN_READ_BYTES);
+        try {
+            fill(file, bytes, MIN_READ_BYTES);
+        } catch (IOException | RuntimeException | Error e) {
+            bytes.release();
+            throw e;
+        }
+        ahead = bytes;
+        return bytes;
+    }
+
+    /** Frees the bytes that were read ahead. */
+    void discard() {
+        ReferenceCountUtil.release(ahead);
+        ahead = null;
+    }
+
+    private void fill(FileRegion file, ByteBuf target, int maxLength) throws IOException {
         frame = target;
         room = maxLength;
         try {

@@ -90,6 +90,10 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
         return flushCount;
     }
 
+    boolean isEmpty() {
+        return outbound == null || outbound.isEmpty();
+    }
+
     boolean isAttached() {
         return outbound != null;
     }
@@ -100,6 +104,7 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
     void detach() {
         outbound = null;
         piece = null;
+        files.discard();
         Arrays.fill(messages, null);
         oldest = taking = seen;
     }
@@ -111,7 +116,7 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
     /** Returns what {@link #takenBytes} will be once every flushed message has been taken. */
     long flushedEndOffset() {
         collectNewMessages();
-        long bytes = takenBytes - offset;
+        long bytes = takenBytes - offset + files.bytesAhead();
         for (int i = taking; i != seen; i++) {
             Object message = messages[i & (messages.length - 1)];
             bytes += message instanceof FileRegion file
@@ -148,7 +153,7 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
             Object message = messages[taking & (messages.length - 1)];
             if (message instanceof ByteBuf buffer) {
                 findPiece(buffer);
-            } else if (message instanceof FileRegion file && file.transferred() < file.count()) {
+            } else if (message instanceof FileRegion file && files.remaining(file) > 0) {
                 return true;
             } else {
                 finishTaking();
@@ -160,7 +165,7 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
     /**
      * Advances the stream offsets over bytes that bypassed the empty outbound buffer through the {@link WriteShortcut}.
      */
-    void onMerged(int length) {
+    void onBypassed(int length) {
         takenBytes += length;
         oldestStartOffset = takenBytes;
     }
@@ -292,7 +297,7 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
         } finally {
             takenBytes += frame.writerIndex() - start;
         }
-        if (file.transferred() >= file.count()) {
+        if (files.remaining(file) <= 0) {
             finishTaking();
         }
     }

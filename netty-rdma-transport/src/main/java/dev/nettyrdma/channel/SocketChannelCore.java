@@ -56,6 +56,9 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
     /** The outbound half. It is null until the channel has a carrier, and again after the close. */
     private @Nullable ChannelWriter writer;
 
+    /** Set while {@link #onCarrierChange} runs handlers. */
+    private boolean dispatching;
+
     private BooleanSupplier relayHasMore = () -> false;
 
     /**
@@ -299,15 +302,31 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
             return;
         }
         if (channel.isRegistered() && isActive()) {
-            // The order matches TCP: a request's promise completes before its response is read, and input that has
-            // arrived is delivered before a write can fail and close the channel.
-            output.completeReleasedWrites(current);
-            if (isOpen()) {
-                reader.readReady(current);
+            dispatching = true;
+            try {
+                readAndWrite(current, output);
+            } finally {
+                dispatching = false;
             }
-            output.flushWithoutDeferring(writeFlushed);
+            shortcut.spillToOutboundBuffer();
         }
         output.finishDrainIfDone(current);
+    }
+
+    /**
+     * The order matches TCP: a request's promise completes before its response is read, and input that has arrived is
+     * delivered before a write can fail and close the channel.
+     */
+    private void readAndWrite(Carrier current, ChannelWriter output) {
+        if (output.hasFlushed()) {
+            output.completeReleasedWrites(current);
+        }
+        if (isOpen()) {
+            reader.readReady(current);
+        }
+        if (output.hasFlushed()) {
+            output.flushWithoutDeferring(writeFlushed);
+        }
     }
 
     public void doBeginRead() {
@@ -332,7 +351,7 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
             writer.onFlush();
         }
         // As with epoll, messages flushed during the handshake wait until it is over. A flush from the listener of a
-        // merged write is left to the shortcut, which writes once that listener has returned.
+        // bypassing write is left to the shortcut, which writes once that listener has returned.
         if ((active || !setup.isInProgress()) && !shortcut.isCompleting()) {
             netty.writeFlushed();
         }
@@ -348,13 +367,21 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
     }
 
     @Override
-    public boolean isMerging() {
-        return writer != null && !writer.isWriting() && carrier().output().isMerging();
+    public boolean takesWholeBuffers() {
+        ChannelWriter output = writer;
+        return active && output != null && !output.isWriting() && !output.isEnding() && channel.isRegistered();
     }
 
     @Override
-    public boolean merge(ByteBuf buffer) {
-        return writer != null && writer.merge(carrier(), buffer);
+    public void ensureSpill() {
+        if (!dispatching) {
+            carrier().notifyLater();
+        }
+    }
+
+    @Override
+    public boolean writeWhole(ByteBuf buffer) {
+        return writer != null && writer.writeWhole(carrier(), buffer);
     }
 
     @Override

@@ -13,39 +13,38 @@ import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A fast path that copies a small write straight into the carrier's open frame, bypassing Netty's outbound buffer. In a
- * run of small flushed writes, passing each through that buffer would be a third of the cost. The
- * {@link ForwardingUnsafe} calls it, and it belongs to the channel's loop.
+ * A fast path that copies a small write straight into a frame, bypassing Netty's outbound buffer. Passing through that
+ * buffer would be a third of the cost of a reply, or of each in a run of small flushed writes. The
+ * {@link ForwardingUnsafe} calls this, and it belongs to the channel's loop.
  *
- * <p>The shortcut is enabled by a flush that leaves a frame open and the outbound buffer empty. The next write is then
- * held here until its own flush. If anything else happens first, such as a second write or a close, the held write is
- * <em>spilled</em> into the outbound buffer and takes the normal path. A write that is never flushed is spilled too:
- * the open frame is sent when the turn ends, and the channel spills when it is notified of that.
+ * <p>A write that finds the outbound buffer empty is held here until its own flush. If anything else happens first, such
+ * as a second write or a close, the held write is <em>spilled</em> into the outbound buffer and takes the normal path.
+ * One that is never flushed is spilled by the loop's next turn.
  */
 final class WriteShortcut {
-    private static final long DISABLED = -1;
+    private static final long UNKNOWN = -1;
 
     /** An upper bound on what Netty adds to the pending bytes for each entry of the outbound buffer. */
     private static final int ENTRY_OVERHEAD_BYTES = 256;
 
     /** What the shortcut needs of its channel's output. */
     interface Target {
-        /** Tells whether a frame is open, which small writes can join. */
-        boolean isMerging();
+        /** Tells whether {@link #writeWhole} might succeed, and no write is under way or refused. */
+        boolean takesWholeBuffers();
 
-        /** Copies a whole buffer into that frame, or returns false. The outbound buffer must be empty. */
-        boolean merge(ByteBuf buffer);
+        /** Makes sure that {@link #spillToOutboundBuffer} is called in this turn of the loop or the next. */
+        void ensureSpill();
+
+        /** Copies a whole buffer into a frame, or returns false. The outbound buffer must be empty. */
+        boolean writeWhole(ByteBuf buffer);
     }
 
     private final Channel channel;
     private final NettyUnsafe netty;
     private final Target target;
 
-    /**
-     * The largest write that may take the shortcut, which is one that could not have made the channel unwritable. It is
-     * {@link #DISABLED} unless the outbound buffer is empty.
-     */
-    private long maxBytes = DISABLED;
+    /** The largest write that may be held. It is worked out for the first one, and holds until the next spill. */
+    private long maxBytes = UNKNOWN;
 
     /**
      * The messages that are about to enter the outbound buffer, each followed by its promise. Adding one there can run
@@ -72,48 +71,57 @@ final class WriteShortcut {
     }
 
     void write(Object message, ChannelPromise promise) {
-        if (held == null
-                && !completing
-                && message instanceof ByteBuf buffer
-                && buffer.readableBytes() <= maxBytes
-                && buffer.isDirect()
-                && !(promise instanceof ChannelProgressivePromise)) {
+        if (message instanceof ByteBuf buffer && !(promise instanceof ChannelProgressivePromise) && mayHold(buffer)) {
             held = buffer;
             heldPromise = promise;
         } else {
-            disableShortcut();
+            queueHeld();
             queueForSpill(message, promise);
             spillToOutboundBuffer();
         }
     }
 
+    private boolean mayHold(ByteBuf buffer) {
+        if (held != null || completing) {
+            return false;
+        }
+        if (maxBytes == UNKNOWN) {
+            findMaxBytes();
+        }
+        return buffer.readableBytes() <= maxBytes && buffer.isDirect();
+    }
+
+    /**
+     * Allows writes that would overtake none, and could not have made the channel unwritable. With a custom size
+     * estimator that is unknown.
+     */
+    private void findMaxBytes() {
+        ChannelOutboundBuffer outbound = netty.outboundBuffer();
+        if (!hasUnflushed
+                && spillQueue.isEmpty()
+                && outbound != null
+                && outbound.isEmpty()
+                && target.takesWholeBuffers()
+                && channel.config().getMessageSizeEstimator() == DefaultMessageSizeEstimator.DEFAULT) {
+            maxBytes = outbound.bytesBeforeUnwritable() - ENTRY_OVERHEAD_BYTES;
+            target.ensureSpill();
+        }
+    }
+
     void flush() {
         ByteBuf buffer = held;
-        if (buffer != null && requireNonNull(heldPromise).setUncancellable() && merge(buffer)) {
+        if (buffer != null && requireNonNull(heldPromise).setUncancellable() && writeWhole(buffer)) {
             complete(clearHeld());
             return;
         }
         spillToOutboundBuffer();
         hasUnflushed = false;
         netty.flush();
-        maxBytes = target.isMerging() && !hasUnflushed ? computeMaxBytes() : DISABLED;
     }
 
-    /**
-     * Returns the value for {@link #maxBytes}. A custom size estimator disables the shortcut, because the effect of a
-     * write on the writability is then unknown.
-     */
-    private long computeMaxBytes() {
-        ChannelOutboundBuffer outbound = netty.outboundBuffer();
-        boolean open = outbound != null
-                && outbound.isEmpty()
-                && channel.config().getMessageSizeEstimator() == DefaultMessageSizeEstimator.DEFAULT;
-        return open ? outbound.bytesBeforeUnwritable() - ENTRY_OVERHEAD_BYTES : DISABLED;
-    }
-
-    private boolean merge(ByteBuf buffer) {
+    private boolean writeWhole(ByteBuf buffer) {
         try {
-            if (!target.merge(buffer)) {
+            if (!target.writeWhole(buffer)) {
                 return false;
             }
         } catch (RuntimeException e) {
@@ -124,7 +132,7 @@ final class WriteShortcut {
         return true;
     }
 
-    /** Completes the promise of a merged write, and then writes whatever its listeners have flushed. */
+    /** Completes the promise of a bypassing write, and then writes whatever its listeners have flushed. */
     private void complete(ChannelPromise promise) {
         completing = true;
         try {
@@ -139,25 +147,24 @@ final class WriteShortcut {
     }
 
     /**
-     * Tells whether the listeners of a merged write are running. As in Netty's own flush, what they flush is written
+     * Tells whether the listeners of a bypassing write are running. As in Netty's own flush, what they flush is written
      * only after they have returned.
      */
     boolean isCompleting() {
         return completing;
     }
 
-    /** Moves a held write into the outbound buffer, and disables the shortcut until a flush enables it again. */
+    /** Moves a held write into the outbound buffer. */
     void spillToOutboundBuffer() {
-        // Adding a message can fire channelWritabilityChanged. A handler can then flush, which enables the shortcut,
-        // and write, so it is disabled again after each message.
-        for (disableShortcut(); !spillQueue.isEmpty(); disableShortcut()) {
+        // Adding a message can fire channelWritabilityChanged. A handler can then flush, and write one that is held.
+        for (queueHeld(); !spillQueue.isEmpty(); queueHeld()) {
             hasUnflushed = true;
             netty.write(spillQueue.remove(), (ChannelPromise) spillQueue.remove());
         }
     }
 
-    private void disableShortcut() {
-        maxBytes = DISABLED;
+    private void queueHeld() {
+        maxBytes = UNKNOWN;
         ByteBuf buffer = held;
         if (buffer != null) {
             queueForSpill(buffer, clearHeld());

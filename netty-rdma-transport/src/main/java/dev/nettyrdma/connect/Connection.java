@@ -325,14 +325,20 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         }
     }
 
+    /** Does what {@link #onStreamChanged} does, at less cost, after {@link Stream#writeWhole} has taken a buffer. */
+    public void onSmallWrite() {
+        engine.requestEndTurn(this);
+        engine.onSmallWrite();
+    }
+
     /**
      * Looks for a disconnect before a write that would start a merged frame. The promise of a merged write succeeds
      * before its bytes are sent, so if a handler or a task has kept the loop from polling, writes could otherwise go on
-     * succeeding after the peer has gone.
+     * succeeding after the peer has gone. It also looks for credits before a write would stall for lack of them.
      */
     public void prepareToWrite() {
-        if (stream.wouldStartMerging()) {
-            link.pollBeforeMerging();
+        if (stream.wouldStartMerging() || stream.isShortOfSlots()) {
+            link.pollBeforeMerging(stream.isShortOfSlots());
         }
     }
 

@@ -61,6 +61,7 @@ public final class Engine {
     private final ActiveQueues eventQueues = new ActiveQueues();
     private final RecheckTimer recheckTimer = new RecheckTimer();
     private final Pacer pacer = new Pacer();
+    private final TaskWrites taskWrites = new TaskWrites();
     private final List<LoopResource> resources = new ArrayList<>();
     private final List<Participant> participants = new ArrayList<>();
 
@@ -87,7 +88,7 @@ public final class Engine {
         this.counters = counters;
     }
 
-    /** Takes one turn, and returns the number of completions and events that it read. */
+    /** Takes one turn, and returns the number of completions and events that it read, or 0 if none of them mattered. */
     public int turn(long nowNanos) {
         lastPollNanos = nowNanos;
         inTurn = true;
@@ -95,7 +96,9 @@ public final class Engine {
             pacer.startTurn();
             endTurn();
             recheckTimer.activateIfDue(nowNanos);
-            int work = completionQueues.poll();
+            int completions = completionQueues.poll();
+            // Completions that nobody awaits, such as those of copied sends, are no reason to stay awake.
+            int work = toDispatch.isEmpty() && afterPolling.isEmpty() ? 0 : completions;
             dispatch();
             if (!eventQueues.isEmpty()) {
                 // Connection events are rare, so these queues are armed again at once and never spun on.
@@ -147,8 +150,10 @@ public final class Engine {
     }
 
     private void endTurnAfterTasks() {
-        endTurnQueued = false;
-        endTurn();
+        endTurnQueued = taskWrites.keepMerging(System.nanoTime()) && execute(endTurnTask);
+        if (!endTurnQueued) {
+            endTurn();
+        }
     }
 
     private void runAfterPolling() {
@@ -373,11 +378,18 @@ public final class Engine {
     /**
      * Makes sure that a write made by a task is sent promptly. Merged writes are sent when a turn ends, but the loop
      * can run tasks for a second before its next turn. So outside a turn, this queues a task that sends them once the
-     * tasks queued so far have run.
+     * tasks queued so far have run, or a little later if those are {@linkplain TaskWrites streaming}.
      */
     public void endTurnSoon() {
         if (!inTurn && !endTurnQueued) {
             endTurnQueued = execute(endTurnTask);
+        }
+    }
+
+    /** Counts a small write that a task may have made; see {@link TaskWrites}. */
+    public void onSmallWrite() {
+        if (!inTurn) {
+            taskWrites.count();
         }
     }
 

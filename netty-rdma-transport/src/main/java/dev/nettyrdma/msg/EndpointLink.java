@@ -28,6 +28,8 @@ public interface EndpointLink extends Link {
     /**
      * Reads the link's queues, where that is worthwhile, before writes are merged into a frame. A merged write succeeds
      * before it is sent, so a disconnect that has already arrived should be noticed first.
+     *
+     * @param shortOfSlots whether the writer will stall unless credits have arrived
      */
-    void pollBeforeMerging();
+    void pollBeforeMerging(boolean shortOfSlots);
 }

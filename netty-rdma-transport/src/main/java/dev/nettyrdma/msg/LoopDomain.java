@@ -47,6 +47,7 @@ public final class LoopDomain implements LoopResource {
     private static final int IDLE_TRIMS_BEFORE_CLOSE = 2;
 
     private static final long STALE_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+    private static final long STALE_CREDITS_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
 
     /**
      * Something that another package keeps in this domain and that cannot outlive it, such as a region's registration.
@@ -260,9 +261,9 @@ public final class LoopDomain implements LoopResource {
         } while (eventPoller.drain() > 0);
     }
 
-    /** Reads the queues now if the loop has not done so for a millisecond. */
-    void drainIfStale() {
-        engine.drainIfStale(this, STALE_NANOS);
+    /** Reads the queues now if the loop has not done so for a while, which is shorter if credits are needed. */
+    void drainIfStale(boolean needsCredits) {
+        engine.drainIfStale(this, needsCredits ? STALE_CREDITS_NANOS : STALE_NANOS);
     }
 
     /** Schedules the report of a broken link to its owner, for when no queue is being read. */

@@ -130,8 +130,8 @@ public final class MsgLink implements EndpointLink, RmaLink {
     }
 
     @Override
-    public void pollBeforeMerging() {
-        domain.drainIfStale();
+    public void pollBeforeMerging(boolean shortOfSlots) {
+        domain.drainIfStale(shortOfSlots);
     }
 
     @Override
@@ -171,8 +171,9 @@ public final class MsgLink implements EndpointLink, RmaLink {
     }
 
     @Override
-    public boolean canSendInPlace(ByteBuf buffer) {
-        return buffer.readableBytes() >= domain.provider.inPlaceThreshold()
+    public boolean canSendInPlace(ByteBuf buffer, boolean isReply) {
+        int threshold = isReply ? domain.provider.inPlaceThresholdForReply() : domain.provider.inPlaceThreshold();
+        return buffer.readableBytes() >= threshold
                 && maxPieces() > 1
                 && (memory.slabOf(buffer) != null || (!domain.pinsMemory() && hasStableAddress(buffer)));
     }
@@ -229,11 +230,9 @@ public final class MsgLink implements EndpointLink, RmaLink {
         try {
             switch (operation) {
                 case RECEIVE ->
-                    endpoint.receive(
-                            requireNonNull(buffer).memoryAddress(), buffer.capacity(), buffer.descriptor(), context);
+                    endpoint.receive(requireNonNull(buffer).address(), buffer.capacity(), buffer.descriptor(), context);
                 case SEND ->
-                    endpoint.send(
-                            requireNonNull(buffer).memoryAddress(), buffer.writerIndex(), buffer.descriptor(), context);
+                    endpoint.send(requireNonNull(buffer).address(), buffer.writerIndex(), buffer.descriptor(), context);
                 case SEND_GATHERED -> endpoint.send(domain.gather, context);
                 case READ_REMOTE -> domain.remoteAccess().read(endpoint, context);
                 case WRITE_REMOTE -> domain.remoteAccess().write(endpoint, context);

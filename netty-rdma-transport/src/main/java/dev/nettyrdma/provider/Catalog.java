@@ -9,12 +9,12 @@ import dev.nettyrdma.loop.Counter;
 import dev.nettyrdma.loop.HelperThreads;
 import java.io.IOException;
 import java.net.SocketException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -62,12 +62,13 @@ public final class Catalog {
 
     /** Looks up these providers and those that they connect over. The result is done at once if all are known. */
     public static CompletableFuture<Void> prepare(List<Provider> listed) {
-        List<FabricProvider> unknown = listed.stream()
-                .filter(FabricProvider.class::isInstance)
-                .map(FabricProvider.class::cast)
-                .flatMap(provider -> Stream.of(provider, provider.connectsOver()))
-                .filter(provider -> !hasCurrentAnswer(provider))
-                .toList();
+        List<FabricProvider> unknown = new ArrayList<>(0);
+        for (Provider provider : listed) {
+            if (provider instanceof FabricProvider fabric
+                    && !(hasCurrentAnswer(fabric) && hasCurrentAnswer(fabric.connectsOver()))) {
+                unknown.addAll(List.of(fabric, fabric.connectsOver()));
+            }
+        }
         return unknown.isEmpty()
                 ? CompletableFuture.completedFuture(null)
                 : CompletableFuture.runAsync(() -> unknown.forEach(Catalog::whyAbsent), HelperThreads.EXECUTOR);

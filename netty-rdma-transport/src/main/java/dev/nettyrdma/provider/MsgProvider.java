@@ -42,6 +42,11 @@ public abstract non-sealed class MsgProvider extends FabricProvider {
      */
     public abstract Info route(@Nullable InetSocketAddress local, InetSocketAddress remote) throws IOException;
 
+    /** Returns the {@link #inPlaceThreshold} for the first frame after the peer's bytes, which is seldom merged. */
+    public int inPlaceThresholdForReply() {
+        return inPlaceThreshold();
+    }
+
     /** Tells whether {@link #route} and opening a client's endpoint can block, so that a helper thread must do them. */
     public boolean blocksWhileConnecting() {
         return false;

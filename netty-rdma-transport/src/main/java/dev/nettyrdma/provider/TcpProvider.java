@@ -14,8 +14,16 @@ final class TcpProvider extends MsgProvider {
     /** A send is a system call, so copying several buffers into one frame pays up to a larger size than on verbs. */
     private static final int IN_PLACE_THRESHOLD = (64 << 10) + 1;
 
+    /** A reply is a send of its own in any case, so a copy saves no system call. */
+    private static final int REPLY_IN_PLACE_THRESHOLD = 32 << 10;
+
     TcpProvider() {
         super("tcp", Geometry.growingTo(LARGE_SLOT_PAYLOAD), IN_PLACE_THRESHOLD);
+    }
+
+    @Override
+    public int inPlaceThresholdForReply() {
+        return REPLY_IN_PLACE_THRESHOLD;
     }
 
     @Override

@@ -219,7 +219,7 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
      * Allows only our own memory. Another allocator's buffer can give up its memory when it grows, even if retained.
      */
     @Override
-    public boolean canSendInPlace(ByteBuf buffer) {
+    public boolean canSendInPlace(ByteBuf buffer, boolean isReply) {
         return buffer.readableBytes() >= endpoint.provider.inPlaceThreshold() && memory.slabOf(buffer) != null;
     }
 
@@ -312,8 +312,8 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
      * This link's frames are small, so the writes of one turn can use up all its slots.
      */
     @Override
-    public void pollBeforeMerging() {
-        control.pollBeforeMerging();
+    public void pollBeforeMerging(boolean shortOfSlots) {
+        control.pollBeforeMerging(false);
         endpoint.drain(1);
     }
 

@@ -1,6 +1,5 @@
 package dev.nettyrdma.stream;
 
-import io.netty.buffer.ByteBuf;
 import java.net.ProtocolException;
 
 /**
@@ -34,18 +33,18 @@ final class Credits {
      * Adds the credits in a received frame's header. The limits wrap on the wire, so one that went down looks like a
      * huge increase and fails the same checks.
      */
-    void update(ByteBuf frame, int flags) throws ProtocolException {
-        int newSlots = (frame.getUnsignedShort(Frame.SLOT_LIMIT) - slotLimit) & 0xFFFF;
+    void update(int flags, int newSlotLimit, int largeSlots, int newByteLimit) throws ProtocolException {
+        int newSlots = (newSlotLimit - slotLimit) & 0xFFFF;
         if (slots() + newSlots > Frame.MAX_SLOTS) {
             throw new ProtocolException("the peer granted " + (slots() + newSlots) + " slots, which it cannot have");
         }
-        long newBytes = Integer.toUnsignedLong(frame.getInt(Frame.BYTE_LIMIT) - (int) byteLimit);
+        long newBytes = Integer.toUnsignedLong(newByteLimit - (int) byteLimit);
         if (bytes() + newBytes > Frame.MAX_WINDOW) {
             throw new ProtocolException("the peer granted " + (bytes() + newBytes) + " bytes, more than any window");
         }
         // Only the bits of the new slots count. An earlier slot must keep the size it was granted with, because the
         // open frame may already be partly filled for it.
-        largeSlotBits |= frame.getInt(Frame.LARGE_SLOTS) & Integer.rotateLeft((int) ((1L << newSlots) - 1), slotLimit);
+        largeSlotBits |= largeSlots & Integer.rotateLeft((int) ((1L << newSlots) - 1), slotLimit);
         slotLimit += newSlots;
         byteLimit += newBytes;
         peerWantsLarge = (flags & Frame.KEEP_LARGE) != 0;

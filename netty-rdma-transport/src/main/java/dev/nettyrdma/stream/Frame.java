@@ -81,6 +81,11 @@ final class Frame {
         frame.setLong(BYTE_LIMIT, word((int) byteLimit, length));
     }
 
+    /** Returns the first four bytes of one of a header's two words. */
+    static int high(long word) {
+        return (int) (word >>> Integer.SIZE);
+    }
+
     private static long word(int high, int low) {
         return (long) high << Integer.SIZE | Integer.toUnsignedLong(low);
     }

@@ -41,8 +41,10 @@ public interface Link {
     /**
      * Tells whether a buffer is large enough to be worth sending without a copy, and lies in memory that allows it.
      * This has no side effects, so it may be called for any buffer at any time.
+     *
+     * @param isReply whether the peer has sent bytes since this end last did
      */
-    boolean canSendInPlace(ByteBuf buffer);
+    boolean canSendInPlace(ByteBuf buffer, boolean isReply);
 
     /**
      * Registers the memory of a buffer that passed {@link #canSendInPlace}, unless it is registered already.

@@ -47,6 +47,9 @@ final class Sender implements SendInterleaver {
     private long fence = NO_FENCE;
     /** Whether a frame with a payload has been sent in this turn, after which further writes are merged. */
     private boolean sentThisTurn;
+    /** Whether bytes have arrived since the last were sent. */
+    private boolean replying;
+
     /** Whether the next frame is to have {@link Frame#SHORT}. */
     private boolean limitedBySlots;
     /** Whether the last write had to leave bytes behind and wait. It lets each stall be counted once. */
@@ -103,20 +106,26 @@ final class Sender implements SendInterleaver {
     }
 
     /**
-     * Copies a whole buffer into the open frame, as a fast path for small writes. Returns false, and takes nothing,
-     * unless {@link #write} would have done the same and left the frame open.
+     * Takes a small buffer whole, by copying, as a fast path. Returns false, and takes nothing, unless {@link #write}
+     * would have put it in one frame: the turn's first, which is sent at once, or the open one.
      */
-    boolean merge(ByteBuf buffer) {
+    boolean writeWhole(ByteBuf buffer) {
         int length = buffer.readableBytes();
-        if (!frame.isOpen()
-                || length >= frame.roomToCopy(credits.nextSlotSize())
-                || length > allowedBytes()
-                || link.canSendInPlace(buffer)) {
+        if (length == 0 || length > allowedBytes() || link.canSendInPlace(buffer, replying)) {
+            return false;
+        }
+        int slotSize = credits.nextSlotSize();
+        int size = Frame.HEADER_SIZE + length;
+        boolean isOpen = frame.isOpen() || (!sentThisTurn && size < slotSize && canSend() && openFrame(size));
+        if (!isOpen || length >= frame.roomToCopy(slotSize)) {
             return false;
         }
         // This copy stays bounds-checked: without the checks, the 64 B stream benchmark gained no more than its noise.
         frame.buffer().writeBytes(buffer, buffer.readerIndex(), length);
         credits.useBytes(length);
+        if (!sentThisTurn) {
+            sendFrame(0);
+        }
         return true;
     }
 
@@ -158,7 +167,8 @@ final class Sender implements SendInterleaver {
      */
     private boolean takeNext(Source source, long allowed) throws IOException {
         ByteBuf buffer = source.buffer();
-        long descriptor = (buffer != null && link.canSendInPlace(buffer)) ? link.register(buffer) : Link.REFUSED;
+        long descriptor =
+                (buffer != null && link.canSendInPlace(buffer, replying)) ? link.register(buffer) : Link.REFUSED;
         // Reading a file runs the application's code, which could use another link while ranges are attached here.
         if (frame.attachedBytes() > 0 && (buffer == null || (descriptor != Link.REFUSED && !frame.canAttach()))) {
             sendOpenFrame();
@@ -277,6 +287,7 @@ final class Sender implements SendInterleaver {
                 frame.buffer(), flags | (limitedBySlots ? Frame.SHORT : 0), length, credits.bytesUsed());
         limitedBySlots = false;
         sentThisTurn |= length > 0;
+        replying &= length == 0;
         credits.useSlot();
         countSend(frame.inPlaceOffset());
         counters.onFrameSent((flags & Frame.NOTE) == 0 ? length - inPlace : 0, inPlace);
@@ -346,6 +357,10 @@ final class Sender implements SendInterleaver {
 
     boolean isIdle() {
         return sends == finishedSends;
+    }
+
+    void onBytesArrived() {
+        replying = true;
     }
 
     void startTurn() {

@@ -134,11 +134,13 @@ public final class Stream {
     /** Checks a header, acts on it, and returns how many bytes of the stream follow it. */
     private int readHeader(ByteBuf frame) throws ProtocolException {
         int length = frame.writerIndex() - Frame.HEADER_SIZE;
-        if (length < 0 || frame.getInt(Frame.LENGTH) != length) {
+        long limitAndLength = length < 0 ? 0 : frame.getLong(Frame.BYTE_LIMIT);
+        if ((int) limitAndLength != length) {
             throw new ProtocolException("the peer sent a frame of " + frame.writerIndex() + " bytes that is "
                     + (length < 0 ? "shorter than a header" : "not as long as its header says"));
         }
-        int flags = frame.getUnsignedShort(Frame.FLAGS);
+        long flagsAndSlots = frame.getLong(Frame.FLAGS);
+        int flags = Frame.high(flagsAndSlots) >>> Short.SIZE;
         if ((flags & ~(Frame.KNOWN_FLAGS | (receipts.areExchanged() ? Frame.RECEIPT_FLAGS : 0))) != 0) {
             throw new ProtocolException("the peer sent unknown flags 0x" + Integer.toHexString(flags));
         }
@@ -148,7 +150,7 @@ public final class Stream {
         }
         control.check(flags);
         slots.use(frame.writerIndex(), (flags & Frame.SHORT) != 0, inbox.window());
-        credits.update(frame, flags);
+        credits.update(flags, Frame.high(flagsAndSlots), (int) flagsAndSlots, Frame.high(limitAndLength));
         receipts.onFrame(flags, length, credits.slots());
         control.onFrame(flags);
         return note == null ? length : readNote(note);
@@ -172,6 +174,7 @@ public final class Stream {
      * replaced.
      */
     private boolean keepPayload(ByteBuf frame, int length) {
+        sender.onBytesArrived();
         if (length >= geometry.lendThreshold()
                 && inbox.bufferCount() < geometry.queueDepth()
                 && sink.isReading()
@@ -223,17 +226,12 @@ public final class Stream {
         sender.write(source);
     }
 
-    /** Tells whether a frame is open for further bytes until {@link #endTurn}. */
-    public boolean isMerging() {
-        return sender.hasOpenFrame();
-    }
-
     /**
-     * Copies a whole buffer into the open frame, as a fast path for a flush that follows another in the same turn.
-     * Returns false, and takes nothing, if the buffer must go through {@link #write}. The caller keeps the buffer.
+     * Takes a small buffer whole, as a fast path. Returns false, and takes nothing, if the buffer must go through
+     * {@link #write}. The caller keeps the buffer.
      */
-    public boolean merge(ByteBuf buffer) {
-        return state == State.OPEN && writable && exit == null && sender.merge(buffer);
+    public boolean writeWhole(ByteBuf buffer) {
+        return state == State.OPEN && writable && exit == null && sender.writeWhole(buffer);
     }
 
     /**
@@ -474,6 +472,11 @@ public final class Stream {
     /** Tells whether the next small write would start a merged frame. */
     public boolean wouldStartMerging() {
         return sender.hasSentThisTurn() && !sender.hasOpenFrame();
+    }
+
+    /** Tells whether a write would start a frame, and leave hardly a slot credit for another. */
+    public boolean isShortOfSlots() {
+        return credits.slots() < Frame.MIN_SLOTS && !sender.hasOpenFrame();
     }
 
     /** Tells whether merged bytes, credits or flags are waiting for {@link #endTurn} to send them. */

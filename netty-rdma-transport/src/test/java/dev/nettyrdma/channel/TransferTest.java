@@ -162,6 +162,24 @@ class TransferTest {
     }
 
     @Test
+    void aReplyOf64KibIsSentInPlace() throws Exception {
+        assumeTrue(List.of("verbs", "tcp").contains(Environment.PROVIDER), "its frames are smaller");
+        int size = 64 << 10;
+        Recorder reader = new Recorder();
+        RdmaChannel client = rig.pair(reader, new Echo()).client();
+
+        // This takes more than one round, since both ends start with small slots.
+        Await.until("an echo copies nothing", () -> {
+            long offset = reader.received();
+            long inPlace = rig.servers.stats().bytesSentInPlace();
+            client.writeAndFlush(Pattern.bytes(client.alloc(), offset, size));
+            reader.awaitBytes(offset + size);
+            return rig.servers.stats().bytesSentInPlace() - inPlace == size;
+        });
+        assertThat(reader.errors).isEmpty();
+    }
+
+    @Test
     void aBufferFromAnApplicationThreadIsSentInPlaceByFourLoops() throws Exception {
         try (Rig wide = new Rig(4, Environment.config().build())) {
             List<Recorder> readers = List.of(new Recorder(), new Recorder(), new Recorder(), new Recorder());

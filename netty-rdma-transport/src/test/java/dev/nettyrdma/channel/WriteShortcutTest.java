@@ -33,7 +33,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** A write that follows a run of flushes skips Netty's outbound buffer. It must still behave as any other write. */
 class WriteShortcutTest {
     private static final int SIZE = 10;
-    private static final int RUN = 3;
 
     @AutoClose
     private final Rig rig = new Rig();
@@ -47,18 +46,25 @@ class WriteShortcutTest {
         client = rig.pair(new Recorder(), reader).client();
     }
 
+    /** Returns how many flushes precede the write under test. */
+    int run() {
+        return 3;
+    }
+
     private ByteBuf next(int length) {
         offset += length;
         return Pattern.bytes(client.alloc(), offset - length, length);
     }
 
-    /** Runs an action on the client's loop right after a run of small flushes, which enables the shortcut. */
+    /** Runs an action on the client's loop right after a run of small flushes, if any. */
     private <T> T afterARun(Callable<T> action) throws InterruptedException {
         return Await.success(client.eventLoop().submit(() -> {
-                    for (int i = 0; i < RUN; i++) {
+                    for (int i = 0; i < run(); i++) {
                         client.writeAndFlush(next(SIZE));
                     }
-                    assertThat(client).extracting("core").returns(true, core -> ((SocketChannelCore) core).isMerging());
+                    assertThat(client)
+                            .extracting("core")
+                            .returns(true, core -> ((SocketChannelCore) core).takesWholeBuffers());
                     return action.call();
                 }))
                 .getNow();
@@ -70,15 +76,52 @@ class WriteShortcutTest {
         ChannelFuture write = afterARun(() -> client.write(next(SIZE)));
 
         Await.until("it counts", () -> client.bytesBeforeUnwritable() < room);
-        reader.awaitBytes(RUN * SIZE);
+        reader.awaitBytes((long) run() * SIZE);
         Await.assertStays(() -> {
-            assertThat(reader.received()).isEqualTo(RUN * SIZE);
+            assertThat(reader.received()).isEqualTo((long) run() * SIZE);
             assertThat(write.isDone()).isFalse();
         });
 
         client.flush();
         reader.awaitBytes(offset);
         Await.success(write);
+    }
+
+    @Test
+    void anUnflushedReplyCountsAndIsSentByALaterFlush() throws Exception {
+        Rig.Pair pair = rig.pair(
+                new Recorder() {
+                    @Override
+                    public void channelReadComplete(ChannelHandlerContext ctx) {
+                        ctx.write(Pattern.bytes(ctx.alloc(), 0, SIZE));
+                    }
+                },
+                reader);
+        long room = pair.client().bytesBeforeUnwritable();
+
+        pair.child().writeAndFlush(Pattern.bytes(pair.child().alloc(), 0, 1));
+        Await.until("it counts", () -> pair.client().bytesBeforeUnwritable() < room);
+        assertThat(reader.received()).isZero();
+
+        pair.client().flush();
+        reader.awaitBytes(SIZE);
+    }
+
+    @Test
+    void aStreamFromOneTaskAfterAnotherIsSentWhileTheTasksGoOn() throws Exception {
+        client.eventLoop().execute(new Runnable() {
+            @Override
+            public void run() {
+                for (int i = 0; i < 20 && offset < 100; i++) {
+                    client.writeAndFlush(next(1));
+                }
+                if (reader.received() < 100) {
+                    client.eventLoop().execute(this);
+                }
+            }
+        });
+
+        reader.awaitBytes(100);
     }
 
     @Test

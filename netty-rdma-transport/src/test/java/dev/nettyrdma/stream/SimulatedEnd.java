@@ -73,7 +73,12 @@ final class SimulatedEnd implements Source, Sink {
             memory.writeByte(byteAt(written++));
         }
         writeEnds.add(written);
-        messages.add(new Message(memory, inPlace ? memory.asReadOnly() : memory, written));
+        ByteBuf view = inPlace ? memory.asReadOnly() : memory;
+        // As on a channel, a write that would overtake none tries the fast path.
+        if (messages.isEmpty() && !outputEnded && stream.writeWhole(view)) {
+            taken += length;
+        }
+        messages.add(new Message(memory, view, written));
         flush();
     }
 

@@ -134,7 +134,7 @@ final class SimulatedLink implements Link {
 
     /** The simulation marks the buffers that stand for registered ones as read-only. */
     @Override
-    public boolean canSendInPlace(ByteBuf buffer) {
+    public boolean canSendInPlace(ByteBuf buffer, boolean isReply) {
         return buffer.isReadOnly() && !shortOfMemory;
     }
 

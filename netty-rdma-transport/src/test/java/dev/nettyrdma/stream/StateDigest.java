@@ -15,6 +15,8 @@ final class StateDigest {
             "counters",
             "allocated",
             "stalled",
+            "replying",
+            "awaitsCompletion",
             "liveness",
             "geometry",
             "endOffsets",

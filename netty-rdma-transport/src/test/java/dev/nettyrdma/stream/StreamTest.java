@@ -54,6 +54,22 @@ class StreamTest {
     }
 
     @Test
+    void onlyACompletionThatSomethingWaitsForCallsForATurn() {
+        client.write(64, false);
+        client.stream.endTurn();
+        assertThat(client.link.finishSend()).as("a copied send").isFalse();
+
+        client.write(64, true);
+        client.stream.endTurn();
+        assertThat(client.link.finishSend()).as("a send in place").isTrue();
+
+        client.link.shortOfMemory = true;
+        client.write(64, false);
+        client.write(64, false);
+        assertThat(client.link.finishSend()).as("the only send buffer").isTrue();
+    }
+
+    @Test
     void slotsGrowUnderLoadAndShrinkWhenIdle() {
         assertThat(server.link.postedBytes()).isEqualTo(IDLE_BYTES);
 
