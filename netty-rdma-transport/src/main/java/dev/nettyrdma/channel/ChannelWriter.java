@@ -42,6 +42,9 @@ final class ChannelWriter {
     /** Set once no further write is allowed, because of a close, a half-close or a failed write. */
     private boolean ending;
 
+    /** Set from the start of the output's end until the carrier has been offered the last bytes. */
+    private boolean owesLastWrite;
+
     private boolean mustNotDefer;
     private boolean writing;
 
@@ -177,6 +180,7 @@ final class ChannelWriter {
                 carrier.output().write(writes);
             } catch (IOException | RuntimeException e) {
                 ending = true;
+                owesLastWrite = false;
                 drainDeadlineNanos = System.nanoTime();
                 completeReleasedWrites(carrier);
                 throw e;
@@ -201,6 +205,21 @@ final class ChannelWriter {
     boolean endOutput(Carrier carrier) {
         if (!ending) {
             ending = true;
+            owesLastWrite = true;
+        }
+        if (writes.isReadingFile()) {
+            // A region is ending the output from its transferTo. Reading it again now would reorder its bytes.
+            carrier.notifyLater();
+            return false;
+        }
+        writeLastIfOwed(carrier);
+        completeReleasedWrites(carrier);
+        return isDrained(carrier);
+    }
+
+    private void writeLastIfOwed(Carrier carrier) {
+        if (owesLastWrite) {
+            owesLastWrite = false;
             drainDeadlineNanos = System.nanoTime() + DRAIN_TIMEOUT_NANOS;
             try {
                 carrier.output().writeLast(writes);
@@ -209,8 +228,6 @@ final class ChannelWriter {
                 drainDeadlineNanos -= DRAIN_TIMEOUT_NANOS;
             }
         }
-        completeReleasedWrites(carrier);
-        return isDrained(carrier);
     }
 
     /** Ends the output, and runs the action once it has drained and any actions that were waiting earlier have run. */
@@ -245,7 +262,11 @@ final class ChannelWriter {
     }
 
     void finishDrainIfDone(Carrier carrier) {
-        if (isDraining() && isDrained(carrier)) {
+        if (!isDraining() || writes.isReadingFile()) {
+            return;
+        }
+        writeLastIfOwed(carrier);
+        if (isDrained(carrier)) {
             carrier.setNotifyPeriodically(false);
             completeReleasedWrites(carrier);
             runDrainActions();
@@ -262,6 +283,7 @@ final class ChannelWriter {
     /** Drops all references to the flushed messages, because Netty is about to fail and release those that are left. */
     void detach() {
         ending = true;
+        owesLastWrite = false;
         writes.detach();
     }
 }

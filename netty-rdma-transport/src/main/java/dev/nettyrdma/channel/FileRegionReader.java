@@ -10,6 +10,7 @@ import io.netty.channel.FileRegion;
 import io.netty.util.ReferenceCountUtil;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.ClosedChannelException;
 import java.nio.channels.WritableByteChannel;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +26,7 @@ final class FileRegionReader implements WritableByteChannel {
     private @Nullable ByteBuf frame;
     private int room;
     private boolean stalled;
+    private boolean detached;
 
     /** The bytes of the current region that were read beyond what a small frame could take. */
     private @Nullable ByteBuf ahead;
@@ -64,8 +66,18 @@ final class FileRegionReader implements WritableByteChannel {
         return bytes;
     }
 
-    /** Frees the bytes that were read ahead. */
-    void discard() {
+    /** Tells whether the caller is a region's own {@code transferTo}. */
+    boolean isReading() {
+        return frame != null;
+    }
+
+    /** Frees the bytes that were read ahead, and fails a read that is under way. */
+    void detach() {
+        detached = true;
+        discard();
+    }
+
+    private void discard() {
         ReferenceCountUtil.release(ahead);
         ahead = null;
     }
@@ -76,9 +88,16 @@ final class FileRegionReader implements WritableByteChannel {
         try {
             int start = target.writerIndex();
             Uninterrupted.call(() -> transfer(file, target));
+            checkAttached();
             stalled |= target.writerIndex() == start;
         } finally {
             frame = null;
+        }
+    }
+
+    private void checkAttached() throws ClosedChannelException {
+        if (detached) {
+            throw new ClosedChannelException();
         }
     }
 
@@ -98,7 +117,8 @@ final class FileRegionReader implements WritableByteChannel {
     }
 
     @Override
-    public int write(ByteBuffer source) {
+    public int write(ByteBuffer source) throws ClosedChannelException {
+        checkAttached();
         int length = Math.min(room, source.remaining());
         requireNonNull(frame, "the region wrote after transferTo returned")
                 .writeBytes(source.slice(source.position(), length));

@@ -94,6 +94,11 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
         return outbound == null || outbound.isEmpty();
     }
 
+    /** Tells whether the caller is a file region's own {@code transferTo}, so that bytes are only half taken. */
+    boolean isReadingFile() {
+        return files.isReading();
+    }
+
     boolean isAttached() {
         return outbound != null;
     }
@@ -104,7 +109,7 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
     void detach() {
         outbound = null;
         piece = null;
-        files.discard();
+        files.detach();
         Arrays.fill(messages, null);
         oldest = taking = seen;
     }
@@ -292,10 +297,13 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
         }
         FileRegion file = (FileRegion) current();
         int start = frame.writerIndex();
+        // The region's code can cause the connection to end, and the frame must not then pass to another one.
+        frame.retain();
         try {
             files.read(file, frame, maxLength);
         } finally {
             takenBytes += frame.writerIndex() - start;
+            frame.release();
         }
         if (files.remaining(file) <= 0) {
             finishTaking();

@@ -210,6 +210,9 @@ final class Sender implements SendInterleaver {
         } finally {
             credits.useBytes(target.writerIndex() - start);
         }
+        if (!frame.isOpen()) {
+            return false; // A file region has run the application's code, and the stream has ended meanwhile.
+        }
         int copied = target.writerIndex() - start;
         if (copied == room) {
             sendFullFrame();
