@@ -89,6 +89,7 @@ class WriteShortcutTest {
 
     @Test
     void anUnflushedReplyCountsAndIsSentByALaterFlush() throws Exception {
+        Recorder peer = new Recorder();
         Rig.Pair pair = rig.pair(
                 new Recorder() {
                     @Override
@@ -96,15 +97,15 @@ class WriteShortcutTest {
                         ctx.write(Pattern.bytes(ctx.alloc(), 0, SIZE));
                     }
                 },
-                reader);
+                peer);
         long room = pair.client().bytesBeforeUnwritable();
 
         pair.child().writeAndFlush(Pattern.bytes(pair.child().alloc(), 0, 1));
         Await.until("it counts", () -> pair.client().bytesBeforeUnwritable() < room);
-        assertThat(reader.received()).isZero();
+        assertThat(peer.received()).isZero();
 
         pair.client().flush();
-        reader.awaitBytes(SIZE);
+        peer.awaitBytes(SIZE);
     }
 
     @Test
