@@ -34,6 +34,9 @@ final class EarlyWrites implements ChannelProgressiveFutureListener {
         for (int flag = 1; flag <= USER_WRITABILITY_FLAGS && !early.isWritable(); flag++) {
             outbound.setUserDefinedWritability(flag, early.getUserDefinedWritability(flag));
         }
+        if (!early.isWritable()) {
+            early.setUserDefinedWritability(1, false); // Keeps it from reporting a change of its own as it empties.
+        }
         if (!early.isEmpty()) {
             new EarlyWrites(early).writeTo(socket, writes);
         }

@@ -28,6 +28,9 @@ final class SocketEvents extends ChannelDuplexHandler {
     private boolean discarding;
     private boolean outputShutdownExpected;
 
+    /** Whether the current read loop has fired a message, which the owner's pipeline must then see completed. */
+    private boolean fired;
+
     SocketEvents(Channel owner, EpollSocketChannel socket, SocketCounters counters) {
         this.owner = owner;
         this.socket = socket;
@@ -74,13 +77,16 @@ final class SocketEvents extends ChannelDuplexHandler {
         if (discarding) {
             bytes.release();
         } else {
+            fired = true;
             pipeline.fireChannelRead(bytes);
+            mirrorAutoRead(); // Another thread's change must end this read loop, and its task would come too late.
         }
     }
 
     @Override
     public void channelReadComplete(ChannelHandlerContext ctx) {
-        if (!discarding) {
+        if (fired || !discarding) {
+            fired = false;
             pipeline.fireChannelReadComplete();
         }
     }

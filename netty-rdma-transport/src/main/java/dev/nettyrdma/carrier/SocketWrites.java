@@ -33,6 +33,9 @@ final class SocketWrites {
      */
     private @Nullable Future<?> putOff;
 
+    /** Set while {@link #flushIfPutOff} runs the listeners of writes, whose own flushes have no later turn either. */
+    private boolean lastTurn;
+
     SocketWrites(Channel socket, SocketCounters counters) {
         this.socket = socket;
         this.counters = counters;
@@ -57,7 +60,10 @@ final class SocketWrites {
             long previous = turn;
             turn = counters.turn();
             spent = 0;
-            if (turn == previous && counters.isOnLoop() && !socket.eventLoop().isShuttingDown()) {
+            if (turn == previous
+                    && !lastTurn
+                    && counters.isOnLoop()
+                    && !socket.eventLoop().isShuttingDown()) {
                 flushLater();
                 return;
             }
@@ -91,7 +97,12 @@ final class SocketWrites {
     void flushIfPutOff() {
         if (putOff != null) {
             putOff.cancel(false);
-            onTimer();
+            lastTurn = true;
+            try {
+                onTimer();
+            } finally {
+                lastTurn = false;
+            }
         }
     }
 

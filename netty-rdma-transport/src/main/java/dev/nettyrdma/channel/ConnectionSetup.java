@@ -283,6 +283,7 @@ final class ConnectionSetup {
     private void onConnected(Carrier connected, InetSocketAddress remote, ChannelPromise promise) {
         pendingConnect = null;
         remoteAddress = remote;
+        owner.config().useRegisteredAllocator();
         owner.attach(connected, 0);
         connected.configure();
         activate(connected);

@@ -247,6 +247,8 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
         SocketCarrier plain = socket;
         if (plain != null && channel.isRegistered() && isOpen()) {
             plain.detach();
+        } else if (channel.isRegistered()) {
+            setup.cancelConnect(); // A socket that connected before that task would be left on this loop.
         }
     }
 

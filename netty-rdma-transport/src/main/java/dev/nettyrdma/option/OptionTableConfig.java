@@ -26,6 +26,7 @@ public abstract class OptionTableConfig extends DefaultChannelConfig {
     final OptionTable options = new OptionTable();
 
     final Observer observer;
+    private final ByteBufAllocator initialAllocator;
 
     private volatile ByteBufAllocator registeredAllocator;
     private volatile boolean allocatorSet;
@@ -38,6 +39,7 @@ public abstract class OptionTableConfig extends DefaultChannelConfig {
         super(channel, recvAllocator);
         this.observer = observer;
         this.registeredAllocator = registeredAllocator;
+        initialAllocator = registeredAllocator;
         super.setAllocator(registeredAllocator);
     }
 
@@ -55,9 +57,18 @@ public abstract class OptionTableConfig extends DefaultChannelConfig {
 
     /** Makes Netty's allocator the channel's default, because a plain socket has no use for registered memory. */
     public final void useNettyAllocator() {
-        registeredAllocator = ByteBufAllocator.DEFAULT;
+        use(ByteBufAllocator.DEFAULT);
+    }
+
+    /** Undoes {@link #useNettyAllocator}, for a channel whose providers have changed since. */
+    public final void useRegisteredAllocator() {
+        use(initialAllocator);
+    }
+
+    private void use(ByteBufAllocator allocator) {
+        registeredAllocator = allocator;
         if (!allocatorSet) {
-            super.setAllocator(ByteBufAllocator.DEFAULT);
+            super.setAllocator(allocator);
         }
     }
 
