@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.nettyrdma.stream.Source;
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.CompositeByteBuf;
 import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.FileRegion;
 import java.io.IOException;
@@ -58,14 +57,8 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
     /** How many bytes of the message at {@code taking} have been taken, if it is a buffer. */
     private int offset;
 
-    /**
-     * The buffer that holds the next bytes of that message: the message itself, or a component if it is a composite. It
-     * is null for a file, and until {@link #hasData} has found it.
-     */
-    private @Nullable ByteBuf piece;
-
-    private int pieceIndex;
-    private int pieceRemaining;
+    /** The next bytes of that message. It has no buffer for a file, nor until {@link #hasData} has found them. */
+    private final Piece piece = new Piece();
 
     /**
      * Creates a view of an outbound buffer.
@@ -108,7 +101,7 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
      */
     void detach() {
         outbound = null;
-        piece = null;
+        piece.buffer = null;
         files.detach();
         Arrays.fill(messages, null);
         oldest = taking = seen;
@@ -151,13 +144,13 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
 
     @Override
     public boolean hasData() {
-        while (piece == null) {
+        while (piece.buffer == null) {
             if (taking == seen && !collectNewMessages()) {
                 return false;
             }
             Object message = messages[taking & (messages.length - 1)];
             if (message instanceof ByteBuf buffer) {
-                findPiece(buffer);
+                piece.find(buffer, offset);
             } else if (message instanceof FileRegion file && files.remaining(file) > 0) {
                 return true;
             } else {
@@ -219,28 +212,6 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
         endOffsets = newEndOffsets;
     }
 
-    /**
-     * Finds the buffer that holds the message's next bytes. It descends into composites, so that their large components
-     * can be sent in place.
-     */
-    private void findPiece(ByteBuf message) {
-        ByteBuf buffer = message;
-        int index = message.readerIndex() + offset;
-        int remaining = message.writerIndex() - index;
-        while (remaining > 0 && buffer instanceof CompositeByteBuf composite) {
-            int component = composite.toComponentIndex(index);
-            index -= composite.toByteIndex(component);
-            buffer = composite.internalComponent(component);
-            remaining = Math.min(remaining, buffer.capacity() - index);
-        }
-        if (remaining <= 0) {
-            throw new IllegalStateException("a buffer's indexes were changed while it was being written");
-        }
-        piece = buffer;
-        pieceIndex = index;
-        pieceRemaining = remaining;
-    }
-
     private void finishTaking() {
         endOffsets[taking++ & (endOffsets.length - 1)] = takenBytes;
         offset = 0;
@@ -260,38 +231,34 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
 
     @Override
     public @Nullable ByteBuf buffer() {
-        return piece;
+        return piece.buffer;
     }
 
     @Override
     public int index() {
-        return pieceIndex;
+        return piece.index;
     }
 
     @Override
     public int remaining() {
-        return pieceRemaining;
+        return piece.remaining;
     }
 
     @Override
     public void skip(int length) {
         takenBytes += length;
         offset += length;
-        pieceIndex += length;
-        pieceRemaining -= length;
-        if (pieceRemaining == 0) {
-            piece = null;
-            if (offset >= ((ByteBuf) current()).readableBytes()) {
-                finishTaking();
-            }
+        piece.advance(length);
+        if (piece.buffer == null && offset >= ((ByteBuf) current()).readableBytes()) {
+            finishTaking();
         }
     }
 
     @Override
     public void copyTo(ByteBuf frame, int maxLength) throws IOException {
-        if (piece != null) {
-            int length = Math.min(maxLength, pieceRemaining);
-            frame.writeBytes(piece, pieceIndex, length);
+        if (piece.buffer != null) {
+            int length = Math.min(maxLength, piece.remaining);
+            frame.writeBytes(piece.buffer, piece.index, length);
             skip(length);
             return;
         }

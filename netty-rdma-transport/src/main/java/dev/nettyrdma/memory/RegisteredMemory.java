@@ -6,6 +6,8 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.util.concurrent.FastThreadLocal;
 import io.netty.util.concurrent.ThreadAwareExecutor;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -119,6 +121,27 @@ public final class RegisteredMemory {
     /** Returns the slab that a live buffer lies in, whatever slices and wrappers hide it, or null if it is not ours. */
     public @Nullable Slab slabOf(ByteBuf buffer) {
         return buffer.hasMemoryAddress() ? slabAt(buffer.memoryAddress()) : null;
+    }
+
+    /**
+     * Returns the bytes of a live NIO view as a slice of the buffer of ours that holds them. Retaining that keeps the
+     * memory, whatever becomes of the composites in between. Returns null if the view is small, or not of our memory.
+     */
+    public @Nullable ByteBuf findLargeBuffer(ByteBuffer view) {
+        if (!view.isDirect() || view.remaining() < Slab.MIN_FINDABLE_BYTES) {
+            return null;
+        }
+        long address = MemorySegment.ofBuffer(view).address();
+        Slab slab = slabAt(address);
+        Chunk chunk = slab == null ? null : slab.chunkAt(address);
+        ChunkBuffer buffer = chunk == null ? null : chunk.buffer;
+        if (buffer == null || buffer.refCnt() == 0) {
+            return null;
+        }
+        long index = address - buffer.address;
+        return index >= 0 && index + view.remaining() <= buffer.capacity()
+                ? buffer.slice((int) index, view.remaining())
+                : null;
     }
 
     /**

@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
  * go back to the system with the last reference, so they are never discarded while they are registered.
  */
 public final class Slab {
+    /** Only chunks of at least this size can be found by address. Smaller ones are never worth sending in place. */
+    public static final int MIN_FINDABLE_BYTES = 8 << 10;
+
     final Pool pool;
     final int sizeClass;
     final ByteBuffer memory;
@@ -19,6 +22,7 @@ public final class Slab {
     private final int chunkSize;
     private final long address;
     private final long length;
+    private final @Nullable Chunk[] findable;
     private final AtomicInteger holders = new AtomicInteger(1);
     private volatile boolean retired;
 
@@ -43,6 +47,7 @@ public final class Slab {
         this.chunkSize = chunkSize;
         this.address = address;
         this.length = length;
+        findable = new Chunk[chunkSize < MIN_FINDABLE_BYTES ? 0 : (int) (length / chunkSize)];
         memory = NativeMemory.view(address, length);
     }
 
@@ -90,6 +95,9 @@ public final class Slab {
             freeList = chunk.next;
         } else if (carvedBytes + chunkSize <= length) {
             chunk = new Chunk(this, address + carvedBytes, chunkSize);
+            if (findable.length > 0) {
+                findable[(int) (carvedBytes / chunkSize)] = chunk;
+            }
             carvedBytes += chunkSize;
         } else {
             return null;
@@ -97,6 +105,13 @@ public final class Slab {
         chunksInUse++;
         idleTrims = 0;
         return chunk;
+    }
+
+    /** Returns the large chunk that holds a live buffer's address. Any thread that was given the buffer may call this. */
+    @Nullable
+    Chunk chunkAt(long inside) {
+        long number = (inside - address) / chunkSize;
+        return number < findable.length ? findable[(int) number] : null;
     }
 
     void put(Chunk chunk) {

@@ -162,6 +162,26 @@ class TransferTest {
     }
 
     @Test
+    void theComponentsBehindASliceAreSentInPlace() throws Exception {
+        assumeTrue(List.of("verbs", "tcp").contains(Environment.PROVIDER), "its frames are smaller than the pieces");
+        int large = 96 << 10;
+        int small = 100;
+        Recorder reader = new Recorder();
+        RdmaChannel client = rig.pair(new Recorder(), reader).client();
+
+        Rig.onLoop(client, () -> {
+            CompositeByteBuf whole = client.alloc().compositeDirectBuffer();
+            whole.addComponent(true, Pattern.append(client.alloc().buffer().writeZero(small), 0, large));
+            whole.addComponent(true, Pattern.bytes(client.alloc(), large, small));
+            whole.addComponent(true, Pattern.bytes(client.alloc(), large + small, large));
+            client.writeAndFlush(whole.slice(small, 2 * large + small));
+        });
+        reader.awaitBytes(2 * large + small);
+
+        assertThat(rig.clients.stats().bytesSentCopied()).isEqualTo(small);
+    }
+
+    @Test
     void aReplyOf64KibIsSentInPlace() throws Exception {
         assumeTrue(List.of("verbs", "tcp").contains(Environment.PROVIDER), "its frames are smaller");
         int size = 64 << 10;

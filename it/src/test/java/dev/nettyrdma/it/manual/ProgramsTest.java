@@ -7,6 +7,8 @@ import dev.nettyrdma.it.manual.Workspace.Program;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -79,6 +81,19 @@ class ProgramsTest {
         String flags = Pages.fill("{{docs/frameworks.md#arrow-flight text 1}}");
 
         assertThat(run("Flight", project, flags.strip().split(" "))).contains("1048576 rows over 2 ends, 0 in place");
+    }
+
+    @Test
+    void aFlightOf200MibIsNotCopiedByTheTransportOnVerbs() throws Exception {
+        String flags = Pages.fill("{{docs/frameworks.md#arrow-flight text 1}}").strip() + " -Xmx768m -Dbatches=25";
+
+        String output = compile("Flight", Project.FLIGHT_WITH_BOM).runInGuest(flags.split(" "));
+
+        System.out.println(output);
+        Matcher counts = Pattern.compile("26214400 rows over 2 ends, (\\d+) in place\\s+copied (\\d+) out")
+                .matcher(output);
+        assertThat(counts.find()).as(output).isTrue();
+        assertThat(Long.parseLong(counts.group(2))).isLessThan(Long.parseLong(counts.group(1)) / 20);
     }
 
     @Test

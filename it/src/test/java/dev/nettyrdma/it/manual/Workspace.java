@@ -102,14 +102,32 @@ final class Workspace {
 
         /** Runs it with the README's JVM flag and these, waits for this exit status, and returns the output. */
         String run(int status, String... flags) throws Exception {
-            List<String> command = new ArrayList<>(List.of(Jvm.JAVA, "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"));
-            command.add("--enable-native-access=ALL-UNNAMED");
-            command.addAll(List.of(flags));
-            command.addAll(
-                    List.of("-cp", classes + ":" + jars.runtime(), mainClass, Environment.ADDRESS.getHostAddress()));
+            List<String> command = command(flags);
+            command.add(Environment.ADDRESS.getHostAddress());
             try (Jvm jvm = new Jvm(command, Map.of())) {
                 return jvm.awaitExit(status);
             }
+        }
+
+        /** Runs it on verbs in the Soft-RoCE guest, and returns the output. */
+        String runInGuest(String... flags) throws Exception {
+            String script = """
+                    source "$0/it/setup.sh"; need_guest; cd "$0/it"
+                    ./softroce-run ./in-guest verbs sh -c 'exec "$@" "$RDMA_ADDR"' sh "$@"
+                    """;
+            List<String> command = new ArrayList<>(List.of("bash", "-euc", script, Pages.ROOT.toString()));
+            command.addAll(command(flags));
+            try (Jvm guest = new Jvm(command, Map.of())) {
+                return guest.awaitExit(0, BUILD_PATIENCE);
+            }
+        }
+
+        private List<String> command(String... flags) {
+            List<String> command = new ArrayList<>(List.of(Jvm.JAVA, "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"));
+            command.add("--enable-native-access=ALL-UNNAMED");
+            command.addAll(List.of(flags));
+            command.addAll(List.of("-cp", classes + ":" + jars.runtime(), mainClass));
+            return command;
         }
     }
 }
