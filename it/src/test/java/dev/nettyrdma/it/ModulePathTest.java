@@ -8,14 +8,16 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** An application module that uses the jars as named modules. */
 @Tag("slow")
 class ModulePathTest {
-    @Test
-    void theTransportWorksAndHidesItsInternals(@TempDir Path directory) throws Exception {
+    @ParameterizedTest
+    @ValueSource(strings = {"", "--add-opens io.netty.transport/io.netty.channel=dev.nettyrdma"})
+    void theTransportWorksAndHidesItsInternals(String opens, @TempDir Path directory) throws Exception {
         Files.writeString(directory.resolve("module-info.java"), "module app { requires dev.nettyrdma; }");
         Path main = Files.writeString(
                 Files.createDirectory(directory.resolve("app")).resolve("Main.java"), """
@@ -37,7 +39,13 @@ class ModulePathTest {
                                 }).bind("127.0.0.1", 0).sync().channel();
                         var client = new Bootstrap().group(group).channel(RdmaChannel.class)
                                 .handler(new ChannelInboundHandlerAdapter()).connect(server.localAddress()).sync().channel();
-                        client.writeAndFlush(client.alloc().buffer().writeInt(42));
+                        var file = java.nio.file.Files.write(java.nio.file.Path.of(args[0]), new byte[] {0, 0, 0, 42});
+                        client.writeAndFlush(new DefaultFileRegion(file.toFile(), 0, 4) {
+                            public long transferTo(java.nio.channels.WritableByteChannel to, long at) throws java.io.IOException {
+                                System.out.println("the slower way");
+                                return super.transferTo(to, at);
+                            }
+                        });
                         client.close().sync();
                         System.out.println("exported " + Rdma.class.getModule().isExported("dev.nettyrdma.fabric"));
                         group.shutdownGracefully();
@@ -58,8 +66,11 @@ class ModulePathTest {
                 modules,
                 "--add-modules ALL-MODULE-PATH",
                 "--enable-native-access=dev.nettyrdma,dev.nettyrdma.bindings,io.netty.common --illegal-native-access=deny",
-                main.toString()));
+                opens,
+                main.toString(),
+                directory.resolve("file").toString()));
 
         assertThat(output).contains("read 42", "exported false");
+        assertThat(output.contains("the slower way")).isEqualTo(opens.isEmpty());
     }
 }

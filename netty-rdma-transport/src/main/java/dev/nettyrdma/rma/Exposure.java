@@ -116,6 +116,7 @@ final class Exposure extends Participant implements LoopDomain.Dependent {
             return domain.domain()
                     .expose(region.address, region.length, region.readable, region.writable, Secrets.next() >>> 1);
         } catch (FabricException e) {
+            RegisteredMemory.get().pinned().onRefused();
             throw new CompletionException(Diagnosis.ofExposure(e));
         }
     }

@@ -26,6 +26,7 @@ public final class MixedWriter {
         NETTY_UNTRACKED,
         HEAP,
         COMPOSITE,
+        COMPOSITE_SLICED,
         FILE
     }
 
@@ -61,6 +62,7 @@ public final class MixedWriter {
             case NETTY_UNTRACKED -> untracked(ByteBufAllocator.DEFAULT, start, length);
             case HEAP -> Pattern.append(ByteBufAllocator.DEFAULT.heapBuffer(length), start, length);
             case COMPOSITE -> composite(start, length);
+            case COMPOSITE_SLICED -> composite(start, length).slice();
             case FILE -> file(start, length);
         };
     }

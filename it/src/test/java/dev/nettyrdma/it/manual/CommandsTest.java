@@ -87,6 +87,9 @@ class CommandsTest {
         if (command.contains("jmh")) {
             return command + " -foe true -f 0 -wi 0 -i 1 -r 20ms";
         }
+        if (command.contains("OwnShareBenchmark")) {
+            return command + " 1 1000";
+        }
         if (command.contains("multiping")) {
             return command + " --rounds 10";
         }

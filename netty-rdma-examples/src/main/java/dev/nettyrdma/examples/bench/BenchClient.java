@@ -41,7 +41,7 @@ final class BenchClient implements Worker.Client {
      * How long idle connections are left before they are measured: long enough for the transport to shrink their
      * receive buffers and give the memory back.
      */
-    private static final int SETTLE_SECONDS = 5;
+    private static final int SETTLE_SECONDS = 15;
 
     /** How long idle connections are measured: long enough for each to be sent one liveness probe. */
     private static final int IDLE_SECONDS = 26;
