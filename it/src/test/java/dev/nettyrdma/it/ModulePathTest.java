@@ -59,18 +59,22 @@ class ModulePathTest {
                                         + "(-classes-epoll|-native-unix-common|-native-epoll)?)-4.*Final(-linux-x86_64)?)\\.jar"))
                 .collect(Collectors.joining(":"));
 
+        // The source launcher would load the modules into a layer of its own, which --add-opens does not reach.
+        Path classes = directory.resolve("classes");
+        Shell.run("%sc -p %s -d %s %s %s"
+                .formatted(Jvm.JAVA, modules, classes, directory.resolve("module-info.java"), main));
         String output = Shell.run(String.join(
                 " ",
                 Jvm.JAVA,
                 "--module-path",
-                modules,
+                modules + ":" + classes,
                 "--add-modules ALL-MODULE-PATH",
                 "--enable-native-access=dev.nettyrdma,dev.nettyrdma.bindings,io.netty.common --illegal-native-access=deny",
                 opens,
-                main.toString(),
+                "--module app/app.Main",
                 directory.resolve("file").toString()));
 
         assertThat(output).contains("read 42", "exported false");
-        assertThat(output.contains("the slower way")).isEqualTo(opens.isEmpty());
+        assertThat(output.contains("the slower way")).as(output).isEqualTo(opens.isEmpty());
     }
 }
