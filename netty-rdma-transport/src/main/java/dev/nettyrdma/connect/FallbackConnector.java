@@ -179,10 +179,10 @@ public final class FallbackConnector {
                         && RecentFailures.hasAnswered(provider, target.remote));
     }
 
-    /** Starts an attempt. One that opens an endpoint, which is slow, waits for its turn. */
+    /** Starts an attempt. In a storm of them, it waits for its turn. */
     private void attempt(Provider provider, boolean mayTimeOutOnce) {
         if (!(provider instanceof FabricProvider fabric)) {
-            attemptSocket(provider, mayTimeOutOnce);
+            engine.pacer().runSocketConnect(() -> attemptSocket(provider, mayTimeOutOnce));
         } else if (FabricConnectAttempt.mayBlock(fabric)) {
             attemptWhenAdmitted(fabric, mayTimeOutOnce);
         } else {
@@ -191,6 +191,9 @@ public final class FallbackConnector {
     }
 
     private void attemptSocket(Provider provider, boolean mayTimeOutOnce) {
+        if (cancelled) {
+            return;
+        }
         startTimer(provider, mayTimeOutOnce);
         Runnable cancel =
                 plainSocket.connect(handOver -> onConnected(provider, handOver), cause -> onFailed(provider, cause));

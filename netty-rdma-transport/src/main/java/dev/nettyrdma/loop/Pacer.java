@@ -15,6 +15,9 @@ public final class Pacer {
     /** The most pieces of slow work in one turn. */
     public static final int STEPS_PER_TURN = 16;
 
+    /** The most connects of plain sockets in one turn. Each is quick, but thousands in a row are not. */
+    static final int SOCKETS_PER_TURN = 256;
+
     private static final long PINNED_BYTES_PER_TURN = 32 << 20;
     private static final System.Logger LOGGER = System.getLogger(Pacer.class.getName());
 
@@ -22,7 +25,9 @@ public final class Pacer {
     private final ArrayDeque<Runnable> opens = new ArrayDeque<>();
     private final ArrayDeque<Runnable> closes = new ArrayDeque<>();
 
+    private final ArrayDeque<Runnable> socketConnects = new ArrayDeque<>();
     private int steps;
+    private int sockets;
     private long pinnedBytes;
     private boolean stopped;
 
@@ -39,6 +44,16 @@ public final class Pacer {
     /** Does the same as {@link #run} for a step of closing a connection. */
     public void runClose(Runnable work) {
         run(work, closes);
+    }
+
+    /** Does the same as {@link #run} for the connect of a plain socket, which has a larger allowance of its own. */
+    public void runSocketConnect(Runnable work) {
+        if (stopped || (socketConnects.isEmpty() && sockets < SOCKETS_PER_TURN)) {
+            sockets++;
+            work.run();
+        } else {
+            socketConnects.add(work);
+        }
     }
 
     private void run(Runnable work, ArrayDeque<Runnable> waiting) {
@@ -60,14 +75,21 @@ public final class Pacer {
     }
 
     boolean hasWaiting() {
+        return hasWaitingSteps() || !socketConnects.isEmpty();
+    }
+
+    private boolean hasWaitingSteps() {
         return !opens.isEmpty() || !closes.isEmpty();
     }
 
     /** Renews the allowance, and spends it on the work that has waited longest. */
     void startTurn() {
         pinnedBytes = 0;
-        for (steps = 0; steps < STEPS_PER_TURN && hasWaiting(); ) {
+        for (steps = 0; steps < STEPS_PER_TURN && hasWaitingSteps(); ) {
             runOldest();
+        }
+        for (sockets = 0; sockets < SOCKETS_PER_TURN && !socketConnects.isEmpty(); sockets++) {
+            runSafely(socketConnects.remove());
         }
     }
 
@@ -75,15 +97,19 @@ public final class Pacer {
     void stop() {
         stopped = true;
         while (hasWaiting()) {
-            runOldest();
+            startTurn();
         }
     }
 
     private void runOldest() {
         ArrayDeque<Runnable> waiting = opens.isEmpty() || (steps % 2 == 0 && !closes.isEmpty()) ? closes : opens;
         steps++;
+        runSafely(waiting.remove());
+    }
+
+    private static void runSafely(Runnable work) {
         try {
-            waiting.remove().run();
+            work.run();
         } catch (RuntimeException | Error e) {
             LOGGER.log(Level.ERROR, "Unexpected exception while opening or closing a connection", e);
         }
