@@ -114,6 +114,15 @@ class BenchTest {
     }
 
     @Test
+    void optionsAreTakenAsPeopleTypeThemOrRefusedByName() throws Exception {
+        assertThat(run(0, "--workload pingpong-64,rma-read-4k --transport EPOLL"))
+                .contains("Leaving out rma-read-4k");
+        assertThat(results()).map(BenchTest::row).containsExactly("pingpong-64 epoll");
+        assertThat(run(1, "--transport iouring")).contains("--transport 'iouring' is not one of");
+        assertThat(run(1, "--rounds 0")).contains("--rounds must be 1 or more, not 0");
+    }
+
+    @Test
     void aClientOfAnotherProcessLeavesOutTheColdWorkloads() throws Exception {
         String address = "127.0.0.1:" + firstPort();
         try (Jvm server = new Jvm(command("--quick --listen " + address), Map.of())) {

@@ -81,13 +81,10 @@ public final class Bench implements Callable<Integer> {
 
     @Override
     public Integer call() throws Exception {
-        if (rounds < 1 || millis < 1 || !Contender.NAMES.containsAll(names)) {
-            throw new IllegalArgumentException(
-                    "--rounds and --millis must be 1 or more, and --transport among " + Contender.NAMES);
-        }
-        if (warmUpMillis != null && warmUpMillis < 0) {
-            throw new IllegalArgumentException("--warm-up must be 0 or more");
-        }
+        checkAtLeast("--rounds", rounds, 1);
+        checkAtLeast("--millis", millis, 1);
+        checkAtLeast("--warm-up", warmUpMillis == null ? 0 : warmUpMillis, 0);
+        names = names.stream().map(Bench::contenderNamed).toList();
         peers.refuseMetrics();
         InetSocketAddress listen = peers.listen();
         try (Lineup lineup =
@@ -107,6 +104,20 @@ public final class Bench implements Callable<Integer> {
             }
         }
         return 0;
+    }
+
+    private static void checkAtLeast(String option, long value, int least) {
+        if (value < least) {
+            throw new IllegalArgumentException(option + " must be " + least + " or more, not " + value);
+        }
+    }
+
+    private static String contenderNamed(String typed) {
+        return Contender.NAMES.stream()
+                .filter(typed.strip()::equalsIgnoreCase)
+                .findFirst()
+                .orElseThrow(() ->
+                        new IllegalArgumentException("--transport '" + typed + "' is not one of " + Contender.NAMES));
     }
 
     private List<Workload> workloads() {
@@ -141,9 +152,13 @@ public final class Bench implements Callable<Integer> {
         System.out.println(Table.heading());
         for (Workload workload : workloads) {
             int count = quick && workload.isCold() ? Math.min(rounds, QUICK_COLD_ROUNDS) : rounds;
+            int before = results.size();
             for (Result result : new Rounds(count, millis, warmUp).measure(workload, lineup.contenders())) {
                 results.add(result);
                 System.out.println(Table.row(result));
+            }
+            if (results.size() == before) {
+                System.err.println("Leaving out " + workload.name() + ": none of these transports has run it");
             }
         }
         return results;

@@ -46,11 +46,13 @@ final class Verdict {
 
     List<String> lines(MeasuredPath path) {
         List<String> lines = new ArrayList<>(List.of("Measured " + path.describe() + "."));
-        addLine(lines, "Faster than epoll", faster);
-        addLine(lines, "Slower than epoll", slower);
-        addLine(lines, "Level with epoll, or within the noise", level);
-        addLine(lines, "Less CPU for each message, both ends together", lessCpu);
-        addLine(lines, "More CPU for each message, both ends together", moreCpu);
+        if (hasEnoughRounds()) {
+            addLine(lines, "Faster than epoll", faster);
+            addLine(lines, "Slower than epoll", slower);
+            addLine(lines, "Level with epoll, or within the noise", level);
+            addLine(lines, "Less CPU for each message, both ends together", lessCpu);
+            addLine(lines, "More CPU for each message, both ends together", moreCpu);
+        }
         lines.add("Verdict: " + advice());
         if (!path.isAdapter()) {
             lines.add("That was no RDMA adapter, so it says nothing about one. To measure yours, run"
@@ -65,8 +67,12 @@ final class Verdict {
         }
     }
 
+    private boolean hasEnoughRounds() {
+        return fewestRounds >= 3 && fewestRounds != Integer.MAX_VALUE;
+    }
+
     private String advice() {
-        if (fewestRounds < 3 || fewestRounds == Integer.MAX_VALUE) {
+        if (!hasEnoughRounds()) {
             return "none. It takes three rounds beside epoll to tell a difference from noise.";
         }
         if (faster.isEmpty() && lessCpu.isEmpty()) {
