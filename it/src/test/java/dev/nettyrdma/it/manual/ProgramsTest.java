@@ -85,7 +85,9 @@ class ProgramsTest {
 
     @Test
     void aFlightOf200MibIsNotCopiedByTheTransportOnVerbs() throws Exception {
-        String flags = Pages.fill("{{docs/frameworks.md#arrow-flight text 1}}").strip() + " -Xmx768m -Dbatches=25";
+        // With a second provider, a new JVM in the emulator could miss the 2 s that the first is given.
+        String flags = Pages.fill("{{docs/frameworks.md#arrow-flight text 1}}").strip()
+                + " -Xmx768m -Dbatches=25 -Ddev.nettyrdma.providers=verbs";
 
         String output = compile("Flight", Project.FLIGHT_WITH_BOM).runInGuest(flags.split(" "));
 
