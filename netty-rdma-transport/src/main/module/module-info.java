@@ -6,9 +6,11 @@ module dev.nettyrdma {
     requires io.netty.transport.classes.epoll;
     requires io.netty.transport.unix.common;
     requires dev.nettyrdma.bindings;
+    requires jdk.management;
     requires static micrometer.core;
     requires static org.jspecify;
 
     exports dev.nettyrdma;
+    exports dev.nettyrdma.management;
     exports dev.nettyrdma.micrometer;
 }

@@ -72,6 +72,16 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
     }
 
     /**
+     * Tells which RDMA device carries this channel. Any thread may call this.
+     *
+     * @return the device's name, such as {@code "mlx5_0"}, or null if the channel has not connected yet or its provider
+     *     uses no device
+     */
+    public @Nullable String device() {
+        return core.device();
+    }
+
+    /**
      * Gives this channel's peer the use of a region, until the region is revoked. Send the result to the peer in a
      * message of your own; it is good for this channel only. Any thread may call this.
      *
@@ -218,6 +228,14 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
     @Override
     public ChannelFuture shutdown(ChannelPromise promise) {
         return core.shutdown(promise);
+    }
+
+    /** {@return Netty's description of a channel, which ends with the provider once there is one} */
+    @Override
+    public String toString() {
+        String text = super.toString();
+        String provider = provider();
+        return provider == null ? text : text.substring(0, text.length() - 1) + ", " + provider + "]";
     }
 
     @Override

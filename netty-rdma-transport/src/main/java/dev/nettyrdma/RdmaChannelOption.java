@@ -21,7 +21,8 @@ public final class RdmaChannelOption<T> extends ChannelOption<T> {
 
     /**
      * How long a peer may stay silent before its channel fails and closes. An idle peer is probed, so only one that is
-     * dead, unreachable or blocked is silent. The default is 60,000, and 0 turns the check off.
+     * dead, unreachable or blocked is silent. 0 turns the check off. The default is what {@code TCP_USER_TIMEOUT}
+     * or the keep-alive times come to, if those are set, and otherwise 60,000.
      */
     public static final ChannelOption<Integer> LIVENESS_TIMEOUT_MILLIS = TransportOptions.LIVENESS_TIMEOUT_MILLIS;
 

@@ -1,11 +1,11 @@
 package dev.nettyrdma;
 
-import dev.nettyrdma.memory.RegisteredMemory;
-import dev.nettyrdma.option.Durations;
+import dev.nettyrdma.option.LoopSettings;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.provider.Providers;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,15 +17,12 @@ import org.jspecify.annotations.Nullable;
  * <p>An instance is immutable, and any thread may use it.
  */
 public final class RdmaConfig {
-    private static final String PROVIDERS_PROPERTY = "dev.nettyrdma.providers";
-    private static final String SPIN_TIME_PROPERTY = "dev.nettyrdma.spinTime";
+    private static final AtomicBoolean WARNED = new AtomicBoolean();
 
-    private final List<Provider> providers;
-    private final Duration spinTime;
+    private final LoopSettings settings;
 
-    private RdmaConfig(List<Provider> providers, Duration spinTime) {
-        this.providers = providers;
-        this.spinTime = spinTime;
+    private RdmaConfig(LoopSettings settings) {
+        this.settings = settings;
     }
 
     /** {@return a builder with nothing set} */
@@ -35,21 +32,21 @@ public final class RdmaConfig {
 
     /** {@return the names of the providers, in order of preference} */
     public List<String> providers() {
-        return providers.stream().map(Provider::toString).toList();
+        return settings.rules().rest().stream().map(Provider::toString).toList();
     }
 
     /** {@return the longest that a loop polls for the next message before it sleeps} */
     public Duration spinTime() {
-        return spinTime;
+        return settings.spinTime();
     }
 
-    List<Provider> providerList() {
-        return providers;
+    LoopSettings settings() {
+        return settings;
     }
 
     @Override
     public String toString() {
-        return "RdmaConfig(providers: " + providers + ", spinTime: " + spinTime + ")";
+        return "RdmaConfig(providers: " + settings.rules() + ", spinTime: " + spinTime() + ")";
     }
 
     /** Builds an {@link RdmaConfig}. A builder is for one thread at a time. */
@@ -61,7 +58,8 @@ public final class RdmaConfig {
 
         /**
          * Sets the providers. A server listens on each that can serve its address, and a client uses the first that
-         * connects. The default is the property {@code dev.nettyrdma.providers}, or else {@code verbs,tcp}.
+         * connects. The default is the property {@code dev.nettyrdma.providers}, or else {@code verbs,tcp}. A
+         * connection that the property {@code dev.nettyrdma.rules} matches takes its providers from there instead.
          *
          * @param names the providers in order of preference, such as {@code "shm"}, {@code "verbs"} and {@code "tcp"}.
          *     One string may hold several, with commas between them
@@ -83,7 +81,7 @@ public final class RdmaConfig {
          * @throws IllegalArgumentException if the time is negative or longer than an hour
          */
         public Builder spinTime(Duration time) {
-            spinTime = checkSpinTime("spinTime", time);
+            spinTime = LoopSettings.checkSpinTime("spinTime", time);
             return this;
         }
 
@@ -94,26 +92,14 @@ public final class RdmaConfig {
          * @throws IllegalArgumentException if a {@code dev.nettyrdma} property has a bad value; the message names it
          */
         public RdmaConfig build() {
-            RegisteredMemory.configuredCap(); // Refuses a bad value here, and not on an event loop.
-            return new RdmaConfig(
-                    providers != null ? providers : defaultProviders(),
-                    spinTime != null ? spinTime : defaultSpinTime());
-        }
-
-        private static List<Provider> defaultProviders() {
-            return Providers.parseList(PROVIDERS_PROPERTY, System.getProperty(PROVIDERS_PROPERTY, "verbs,tcp"));
-        }
-
-        private static Duration defaultSpinTime() {
-            String text = System.getProperty(SPIN_TIME_PROPERTY, "100us");
-            return checkSpinTime(SPIN_TIME_PROPERTY, Durations.parse(SPIN_TIME_PROPERTY, text));
-        }
-
-        private static Duration checkSpinTime(String setting, Duration time) {
-            if (time.isNegative() || time.compareTo(Duration.ofHours(1)) > 0) {
-                throw new IllegalArgumentException(setting + ": " + time + " is not between 0 and an hour");
+            String misspelt = LoopSettings.misspeltProperty();
+            if (misspelt != null && !WARNED.getAndSet(true)) {
+                System.getLogger(RdmaConfig.class.getName())
+                        .log(System.Logger.Level.WARNING, misspelt + ", so it has no effect");
             }
-            return time;
+            return new RdmaConfig(LoopSettings.of(
+                    providers != null ? providers : LoopSettings.providersFromProperty("verbs,tcp"),
+                    spinTime != null ? spinTime : LoopSettings.spinTimeFromProperty()));
         }
     }
 }

@@ -1,12 +1,15 @@
 package dev.nettyrdma;
 
+import dev.nettyrdma.carrier.EpollSockets;
 import dev.nettyrdma.channel.TransportIoHandler;
 import dev.nettyrdma.loop.Counters;
+import dev.nettyrdma.loop.EpollDelegate;
 import io.netty.channel.IoHandle;
 import io.netty.channel.IoHandler;
 import io.netty.channel.IoHandlerContext;
 import io.netty.channel.IoHandlerFactory;
 import io.netty.channel.IoRegistration;
+import io.netty.channel.epoll.EpollIoHandler;
 import io.netty.util.concurrent.ThreadAwareExecutor;
 
 /**
@@ -25,7 +28,11 @@ public final class RdmaIoHandler implements IoHandler {
 
     private RdmaIoHandler(ThreadAwareExecutor executor, RdmaConfig config, Counters counters) {
         handler = new TransportIoHandler(
-                executor, config.providerList(), config.spinTime().toNanos(), counters);
+                executor,
+                new EpollDelegate(EpollIoHandler.newFactory().newHandler(executor)),
+                new EpollSockets(),
+                config.settings(),
+                counters);
     }
 
     /**

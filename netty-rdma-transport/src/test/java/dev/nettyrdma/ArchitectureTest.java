@@ -30,6 +30,8 @@ class ArchitectureTest {
             in("channel"),
             in("carrier"),
             in("option"),
+            in("status"),
+            in("management"),
             in("connect"),
             in("rma"),
             in("datagram"),
@@ -44,7 +46,9 @@ class ArchitectureTest {
     private static final JavaClasses CLASSES = new ClassFileImporter()
             .withImportOption(location -> !location.contains("-tests.jar"))
             .withImportOption(location -> !location.contains("/bindings/") && !location.contains("/examples/"))
-            .withImportOption(location -> !location.contains("/reactor/") && !location.contains("/vertx/"))
+            .withImportOption(location -> !location.contains("/nettyrdma/agent/")
+                    && !location.contains("/reactor/")
+                    && !location.contains("/vertx/"))
             .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
             .importPackages(ROOT);
 
@@ -163,6 +167,18 @@ class ArchitectureTest {
                 .orShould()
                 .dependOnClassesThat()
                 .areAssignableTo(Thread.class)
+                .check(CLASSES);
+    }
+
+    /** A program under the agent may have no epoll jar, so all that the agent can reach must do without. */
+    @Test
+    void fewClassesNeedEpoll() {
+        noClasses()
+                .that()
+                .haveNameNotMatching(".*\\.(Epoll\\w+(\\$\\w+)?|Rdma|RdmaIoHandler|NettyVersions)")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("io.netty.channel.epoll", "io.netty.channel.unix")
                 .check(CLASSES);
     }
 

@@ -6,8 +6,8 @@ import dev.nettyrdma.loop.Counters;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
-import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.channel.socket.ChannelInputShutdownEvent;
+import io.netty.channel.socket.SocketChannel;
 import io.netty.util.concurrent.Future;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
@@ -154,8 +154,7 @@ final class ProviderMismatch {
 
         @Override
         public void userEventTriggered(ChannelHandlerContext ctx, Object event) {
-            if (event instanceof ChannelInputShutdownEvent
-                    && !((EpollSocketChannel) ctx.channel()).isOutputShutdown()) {
+            if (event instanceof ChannelInputShutdownEvent && !((SocketChannel) ctx.channel()).isOutputShutdown()) {
                 warnOnce(WARNED, ctx.channel().remoteAddress() + " closed without saying anything; " + HINT);
             }
             ctx.fireUserEventTriggered(event);

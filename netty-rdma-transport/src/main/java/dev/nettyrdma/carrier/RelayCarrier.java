@@ -59,8 +59,7 @@ public final class RelayCarrier implements Carrier, OneSidedCarrier {
             ChannelOption.SO_KEEPALIVE,
             ChannelOption.SO_REUSEADDR,
             ChannelOption.TCP_NODELAY,
-            ChannelOption.IP_TOS,
-            TransportOptions.LIVENESS_TIMEOUT_MILLIS);
+            ChannelOption.IP_TOS);
 
     private final Twin twin;
     private final Provider provider;
@@ -121,6 +120,12 @@ public final class RelayCarrier implements Carrier, OneSidedCarrier {
             RdmaChannelConfig config = hidden.owner.config();
             FORWARDED_OPTIONS.forEach(option -> config.options().forwardIfSet(option, hidden.channel.config()));
             hidden.channel.config().setAllocator(config.getAllocator());
+            // Other options can change this one's default, so it is passed on even if it has not been set.
+            hidden.channel
+                    .config()
+                    .setOption(
+                            TransportOptions.LIVENESS_TIMEOUT_MILLIS,
+                            config.options().get(TransportOptions.LIVENESS_TIMEOUT_MILLIS));
         }
     }
 

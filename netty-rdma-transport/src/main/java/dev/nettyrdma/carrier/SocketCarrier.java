@@ -1,17 +1,18 @@
 package dev.nettyrdma.carrier;
 
 import dev.nettyrdma.loop.Counters;
+import dev.nettyrdma.loop.Hints;
 import dev.nettyrdma.option.RdmaChannelConfig;
 import dev.nettyrdma.provider.OpenFiles;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.provider.Providers;
+import dev.nettyrdma.status.Traffic;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
-import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.DefaultChannelPromise;
-import io.netty.channel.epoll.EpollSocketChannel;
+import io.netty.channel.socket.SocketChannel;
 import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -23,18 +24,19 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Carries a channel, its <em>owner</em>, over the {@code socket} provider: plain TCP with no framing of ours, on a
- * hidden epoll channel, the <em>socket</em>.
+ * hidden channel of Netty's, the <em>socket</em>.
  *
  * <p>Unlike a {@link Carrier}, this holds no bytes. The socket is always on its owner's loop, so the pipeline's writes
  * go straight into the socket's outbound buffer, and the socket's read loop fires straight into the owner's pipeline.
  * Unless a method says otherwise, it is called on that loop.
  */
-public final class SocketCarrier {
+public final class SocketCarrier implements Traffic {
     /** The provider that this class stands for. */
     public static final Provider PROVIDER = Providers.SOCKET;
 
     private final Channel owner;
-    private final EpollSocketChannel socket;
+    private final SocketChannel socket;
+    private final PlainSockets kind;
     private final SocketSettings settings;
     private final SocketCounters counters;
     private final SocketEvents events;
@@ -44,15 +46,22 @@ public final class SocketCarrier {
     /** Set while the socket is off its loop, or on its way off. */
     private volatile boolean detached;
 
-    private SocketCarrier(Channel owner, EpollSocketChannel socket, Counters loopCounters, ChannelHandler detector) {
+    private SocketCarrier(Channel owner, SocketChannel socket, PlainSockets kind, Counters loopCounters) {
         this.owner = owner;
+        this.kind = kind;
         this.socket = socket;
         RdmaChannelConfig config = (RdmaChannelConfig) owner.config();
-        settings = new SocketSettings(config, socket.config());
+        settings = new SocketSettings(config, socket, kind);
         counters = new SocketCounters(config, loopCounters);
         events = new SocketEvents(owner, socket, counters);
         writes = new SocketWrites(socket, counters);
-        socket.pipeline().addLast("mismatch", detector).addLast("events", events);
+        socket.pipeline().addLast("events", events);
+    }
+
+    /** Tells whether a channel of Netty's is the socket of one of our channels or server channels. */
+    public static boolean isHidden(Channel channel) {
+        return channel.pipeline().get(SocketEvents.class) != null
+                || channel.pipeline().get(SocketListener.Events.class) != null;
     }
 
     /** Tells whether a list of providers has no other, so that its channel needs nothing of libfabric's. */
@@ -65,8 +74,9 @@ public final class SocketCarrier {
      *
      * @throws RuntimeException if the socket refuses one of the owner's options
      */
-    public static SocketCarrier accepted(Channel owner, EpollSocketChannel socket, Counters counters) {
-        return new SocketCarrier(owner, socket, counters, new ProviderMismatch.OnServer(counters));
+    public static SocketCarrier accepted(Channel owner, SocketChannel socket, PlainSockets kind, Counters counters) {
+        socket.pipeline().addLast("mismatch", new ProviderMismatch.OnServer(counters));
+        return new SocketCarrier(owner, socket, kind, counters);
     }
 
     /**
@@ -77,14 +87,18 @@ public final class SocketCarrier {
      */
     public static Runnable connect(
             Channel owner,
+            PlainSockets kind,
             Counters counters,
             InetSocketAddress remote,
             @Nullable InetSocketAddress local,
             Consumer<SocketCarrier> onConnected,
             Consumer<IOException> onFailed) {
-        EpollSocketChannel socket;
+        SocketChannel socket;
         try {
-            socket = OpenFiles.socket(EpollSocketChannel::new);
+            socket = OpenFiles.socket(() ->
+                    ((RdmaChannelConfig) owner.config()).socketOptions().takeSpare() instanceof SocketChannel spare
+                            ? spare
+                            : kind.newSocket());
         } catch (SocketException e) {
             onFailed.accept(e);
             return () -> {};
@@ -92,7 +106,10 @@ public final class SocketCarrier {
         SocketCarrier carrier;
         try {
             socket.config().setConnectTimeoutMillis(0);
-            carrier = new SocketCarrier(owner, socket, counters, new ProviderMismatch.OnClient());
+            if (Hints.areWanted()) {
+                socket.pipeline().addLast("mismatch", new ProviderMismatch.OnClient());
+            }
+            carrier = new SocketCarrier(owner, socket, kind, counters);
         } catch (RuntimeException e) {
             socket.unsafe().closeForcibly();
             onFailed.accept(refusal(e));
@@ -161,6 +178,26 @@ public final class SocketCarrier {
         return otherBytes;
     }
 
+    @Override
+    public Provider provider() {
+        return PROVIDER;
+    }
+
+    @Override
+    public @Nullable String device() {
+        return null;
+    }
+
+    @Override
+    public long bytesSent() {
+        return counters.bytesSent();
+    }
+
+    @Override
+    public long bytesReceived() {
+        return counters.bytesReceived();
+    }
+
     public @Nullable InetSocketAddress localAddress() {
         return socket.localAddress();
     }
@@ -203,7 +240,7 @@ public final class SocketCarrier {
     }
 
     public void shutdownInput(ChannelPromise promise) {
-        events.shutdownInput(promise);
+        events.shutdownInput(kind, promise);
     }
 
     public void shutdownOutput(ChannelPromise promise) {

@@ -17,6 +17,8 @@ final class SocketCounters {
     private boolean betweenLoops;
     private boolean broken;
     private boolean open;
+    private long bytesSent;
+    private long bytesReceived;
 
     SocketCounters(SocketChannelConfig config, Counters counters) {
         this.config = config;
@@ -29,11 +31,21 @@ final class SocketCounters {
     }
 
     void onSent(long bytes) {
+        bytesSent += bytes;
         counters.add(Counter.BYTES_SENT_COPIED, bytes);
     }
 
     void onReceived(int bytes) {
+        bytesReceived += bytes;
         counters.add(Counter.BYTES_RECEIVED_COPIED, bytes);
+    }
+
+    long bytesSent() {
+        return bytesSent;
+    }
+
+    long bytesReceived() {
+        return bytesReceived;
     }
 
     void onBroken() {

@@ -6,12 +6,10 @@ import io.netty.channel.ChannelDuplexHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelPipeline;
 import io.netty.channel.ChannelPromise;
-import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.channel.socket.ChannelOutputShutdownEvent;
+import io.netty.channel.socket.SocketChannel;
 import io.netty.channel.socket.SocketChannelConfig;
-import io.netty.channel.unix.Socket;
-import java.io.IOException;
 
 /**
  * The inbound half of a {@link SocketCarrier}. It is the last handler of the socket's pipeline, and fires the socket's
@@ -21,7 +19,7 @@ final class SocketEvents extends ChannelDuplexHandler {
     private final Channel owner;
     private final ChannelPipeline pipeline;
     private final SocketChannelConfig config;
-    private final EpollSocketChannel socket;
+    private final SocketChannel socket;
     private final SocketCounters counters;
     private boolean started;
     private boolean readPending;
@@ -31,7 +29,7 @@ final class SocketEvents extends ChannelDuplexHandler {
     /** Whether the current read loop has fired a message, which the owner's pipeline must then see completed. */
     private boolean fired;
 
-    SocketEvents(Channel owner, EpollSocketChannel socket, SocketCounters counters) {
+    SocketEvents(Channel owner, SocketChannel socket, SocketCounters counters) {
         this.owner = owner;
         this.socket = socket;
         this.counters = counters;
@@ -98,16 +96,9 @@ final class SocketEvents extends ChannelDuplexHandler {
         }
     }
 
-    /** Ends the input. Epoll's own method would take a socket with a positive {@code SO_LINGER} off its loop. */
-    void shutdownInput(ChannelPromise promise) {
-        try {
-            ((Socket) socket.fd()).shutdown(true, false);
-        } catch (IOException | RuntimeException e) {
-            promise.tryFailure(e);
-            return;
-        }
-        discarding = !config.isAllowHalfClosure(); // Epoll reads on only if it is allowed.
-        promise.trySuccess();
+    void shutdownInput(PlainSockets kind, ChannelPromise promise) {
+        discarding = !config.isAllowHalfClosure(); // Netty reads on only if it is allowed.
+        kind.shutdownInput(socket, promise);
     }
 
     void expectOutputShutdown() {

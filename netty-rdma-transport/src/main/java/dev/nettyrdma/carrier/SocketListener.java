@@ -7,7 +7,6 @@ import dev.nettyrdma.provider.OpenFiles;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelConfig;
 import io.netty.channel.ChannelFuture;
-import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOption;
@@ -15,12 +14,13 @@ import io.netty.channel.DefaultChannelPromise;
 import io.netty.channel.EventLoop;
 import io.netty.channel.RecvByteBufAllocator;
 import io.netty.channel.ServerChannelRecvByteBufAllocator;
-import io.netty.channel.epoll.EpollServerSocketChannel;
-import io.netty.channel.epoll.EpollSocketChannel;
+import io.netty.channel.socket.ServerSocketChannel;
+import io.netty.channel.socket.SocketChannel;
 import io.netty.util.UncheckedBooleanSupplier;
 import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.io.IOException;
 import java.net.BindException;
+import java.net.Inet4Address;
 import java.net.InetSocketAddress;
 import java.net.SocketException;
 import java.util.List;
@@ -29,7 +29,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Listens with the {@code socket} provider on behalf of a server channel. It wraps a hidden epoll server channel, which
+ * Listens with the {@code socket} provider on behalf of a server channel. It wraps a hidden server channel of Netty's, which
  * accepts only after a call of {@link #acceptOne}. It belongs to the server channel's loop, and the hidden
  * channel follows that channel from one loop to the next.
  */
@@ -42,9 +42,10 @@ public final class SocketListener implements Listener.PlainSocket {
 
     private final Channel serverChannel;
     private final RdmaServerChannelConfig config;
-    private final Consumer<EpollSocketChannel> onAccepted;
+    private final PlainSockets kind;
+    private final Consumer<SocketChannel> onAccepted;
     private final Consumer<IOException> onFailure;
-    private volatile @Nullable EpollServerSocketChannel socket;
+    private volatile @Nullable ServerSocketChannel socket;
 
     /** Completes when the hidden channel has left its last loop. Netty deregisters from a task, so that is not at once. */
     private volatile CompletableFuture<Void> deregistered = CompletableFuture.completedFuture(null);
@@ -66,30 +67,35 @@ public final class SocketListener implements Listener.PlainSocket {
     public SocketListener(
             Channel serverChannel,
             RdmaServerChannelConfig config,
-            Consumer<EpollSocketChannel> onAccepted,
+            PlainSockets kind,
+            Consumer<SocketChannel> onAccepted,
             Consumer<IOException> onFailure) {
         this.serverChannel = serverChannel;
         this.config = config;
+        this.kind = kind;
         this.onAccepted = onAccepted;
         this.onFailure = onFailure;
     }
 
     /**
-     * Opens and binds the socket, and returns the address with its port. The result is known at once, because an epoll
+     * Opens and binds the socket, and returns the address with its port. The result is known at once, because the hidden
      * channel registers and binds synchronously when it is called on its own loop.
      */
     @Override
     public InetSocketAddress bind(InetSocketAddress address) throws IOException {
-        EpollServerSocketChannel opened = OpenFiles.socket(EpollServerSocketChannel::new);
+        ServerSocketChannel opened =
+                OpenFiles.socket(() -> config.socketOptions().takeSpare() instanceof ServerSocketChannel spare
+                        ? spare
+                        : kind.newServerSocket());
         try {
             FORWARDED_OPTIONS.forEach(option -> config.options().forwardIfSet(option, opened.config()));
-            config.socketOptions().forwardTo(opened.config());
+            config.socketOptions().attach(opened);
         } catch (RuntimeException e) {
             opened.unsafe().closeForcibly();
             throw new SocketException(e.getMessage(), e);
         }
         opened.config().setAutoRead(false).setRecvByteBufAllocator(AcceptLimit::new);
-        opened.pipeline().addLast(newHandler());
+        opened.pipeline().addLast(new Events());
         ChannelFuture registration = serverChannel.eventLoop().register(opened);
         ChannelFuture bound = registration.cause() == null ? opened.bind(address) : registration;
         if (!bound.isSuccess()) {
@@ -108,28 +114,33 @@ public final class SocketListener implements Listener.PlainSocket {
         return new InetSocketAddress(address.getAddress(), opened.localAddress().getPort());
     }
 
-    private ChannelHandler newHandler() {
-        return new ChannelInboundHandlerAdapter() {
-            @Override
-            public void channelRead(ChannelHandlerContext ctx, Object child) {
-                wanted = false;
-                onAccepted.accept((EpollSocketChannel) child);
-            }
+    @Override
+    public boolean isForIpv4Alone() {
+        ServerSocketChannel current = socket;
+        return current != null && current.localAddress().getAddress() instanceof Inet4Address;
+    }
 
-            /**
-             * Passes a failed accept on to the server channel's pipeline. {@code ServerBootstrap} reacts by turning
-             * auto-read off for a second, after which the server channel asks for connections again.
-             */
-            @Override
-            public void exceptionCaught(ChannelHandlerContext ctx, Throwable cause) {
-                // Turning auto-read off cancels epoll's pending read, which would otherwise retry the accept at once.
-                ctx.channel().config().setAutoRead(true).setAutoRead(false);
-                serverChannel.pipeline().fireExceptionCaught(cause);
-                if (serverChannel.config().isAutoRead()) {
-                    acceptOne();
-                }
+    /** The only handler of the hidden channel. */
+    final class Events extends ChannelInboundHandlerAdapter {
+        @Override
+        public void channelRead(ChannelHandlerContext ctx, Object child) {
+            wanted = false;
+            onAccepted.accept((SocketChannel) child);
+        }
+
+        /**
+         * Passes a failed accept on to the server channel's pipeline. {@code ServerBootstrap} reacts by turning
+         * auto-read off for a second, after which the server channel asks for connections again.
+         */
+        @Override
+        public void exceptionCaught(ChannelHandlerContext ctx, Throwable cause) {
+            // Turning auto-read off cancels the pending read, which would otherwise retry the accept at once.
+            ctx.channel().config().setAutoRead(true).setAutoRead(false);
+            serverChannel.pipeline().fireExceptionCaught(cause);
+            if (serverChannel.config().isAutoRead()) {
+                acceptOne();
             }
-        };
+        }
     }
 
     /** Lets the hidden channel's read loop go on accepting for as long as each socket leads to a request for another. */
@@ -157,17 +168,9 @@ public final class SocketListener implements Listener.PlainSocket {
         }
     }
 
-    /** Applies the options that only a plain socket has, after one has changed. Any thread may call this. */
-    public void configure() {
-        EpollServerSocketChannel current = socket;
-        if (current != null) {
-            config.socketOptions().forwardTo(current.config());
-        }
-    }
-
     /** Asks the socket for one read, which passes what it accepts to the callback. Does nothing unless it is bound. */
     public void acceptOne() {
-        EpollServerSocketChannel current = socket;
+        ServerSocketChannel current = socket;
         acceptPending = !registered;
         if (current != null && registered) {
             wanted = true;
@@ -177,7 +180,7 @@ public final class SocketListener implements Listener.PlainSocket {
 
     /** Takes the socket off the loop that the server channel is leaving. Clients wait in the kernel's backlog. */
     public void suspend() {
-        EpollServerSocketChannel current = socket;
+        ServerSocketChannel current = socket;
         acceptPending = false;
         if (current != null && registered) {
             registered = false;
@@ -196,7 +199,7 @@ public final class SocketListener implements Listener.PlainSocket {
 
     /** Registers the hidden channel, unless the server channel has closed or moved on since this was queued. */
     private void registerIfDue() {
-        EpollServerSocketChannel current = socket;
+        ServerSocketChannel current = socket;
         if (current == null
                 || !serverChannel.isRegistered()
                 || !serverChannel.eventLoop().inEventLoop()
@@ -213,7 +216,7 @@ public final class SocketListener implements Listener.PlainSocket {
     /** Closes the socket at once. While the server channel is not registered, any thread may call this. */
     @Override
     public void close() {
-        EpollServerSocketChannel current = socket;
+        ServerSocketChannel current = socket;
         socket = null;
         if (current != null && registered) {
             current.close();

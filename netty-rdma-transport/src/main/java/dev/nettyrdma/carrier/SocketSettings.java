@@ -3,6 +3,7 @@ package dev.nettyrdma.carrier;
 import dev.nettyrdma.option.RdmaChannelConfig;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.RecvByteBufAllocator;
+import io.netty.channel.socket.SocketChannel;
 import io.netty.channel.socket.SocketChannelConfig;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -21,13 +22,16 @@ final class SocketSettings {
 
     private final RdmaChannelConfig owner;
     private final SocketChannelConfig socket;
+    private final PlainSockets kind;
 
     /** The value that each of those options was last given, since setting one again would cost a system call. */
     private final @Nullable Object[] applied = new Object[KERNEL_OPTIONS.size()];
 
-    SocketSettings(RdmaChannelConfig owner, SocketChannelConfig socket) {
+    SocketSettings(RdmaChannelConfig owner, SocketChannel channel, PlainSockets kind) {
+        this.kind = kind;
         this.owner = owner;
-        this.socket = socket;
+        socket = channel.config();
+        owner.socketOptions().attach(channel);
         socket.setAllowHalfClosure(true); // SocketEvents decides what the end of the input leads to.
         apply();
     }
@@ -49,12 +53,8 @@ final class SocketSettings {
                 .setWriteSpinCount(owner.getWriteSpinCount())
                 .setAutoClose(owner.isAutoClose());
         RecvByteBufAllocator reads = owner.getRecvByteBufAllocator();
-        if (reads != socket.getRecvByteBufAllocator() && suitsEpoll(reads)) {
+        if (reads != socket.getRecvByteBufAllocator() && (!owner.hasCustomRecvAllocator() || kind.canUse(reads))) {
             socket.setRecvByteBufAllocator(reads);
         }
-    }
-
-    private boolean suitsEpoll(RecvByteBufAllocator reads) {
-        return !owner.hasCustomRecvAllocator() || reads.newHandle() instanceof RecvByteBufAllocator.ExtendedHandle;
     }
 }

@@ -2,11 +2,13 @@ package dev.nettyrdma.carrier;
 
 import dev.nettyrdma.connect.Connection;
 import dev.nettyrdma.loop.Counter;
+import dev.nettyrdma.loop.Hints;
 import dev.nettyrdma.loop.LoopTasks;
 import dev.nettyrdma.option.TransportOptions;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.rma.Region;
 import dev.nettyrdma.rma.Transfer;
+import dev.nettyrdma.status.Traffic;
 import dev.nettyrdma.stream.Source;
 import dev.nettyrdma.stream.Stream;
 import io.netty.channel.EventLoop;
@@ -25,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * made it, its <em>home loop</em>, and only that loop may use it. A channel on another loop needs a
  * {@link RelayCarrier}.
  */
-public final class StreamCarrier implements Carrier, OneSidedCarrier {
+public final class StreamCarrier implements Carrier, OneSidedCarrier, Traffic {
     private static final System.Logger LOGGER = System.getLogger(StreamCarrier.class.getName());
     private static final AtomicBoolean TRAFFIC_CLASS_REPORTED = new AtomicBoolean();
 
@@ -84,6 +86,21 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
     }
 
     @Override
+    public @Nullable String device() {
+        return connection.device();
+    }
+
+    @Override
+    public long bytesSent() {
+        return stream.takenBytes();
+    }
+
+    @Override
+    public long bytesReceived() {
+        return stream.inbox().arrivedBytes();
+    }
+
+    @Override
     public @Nullable InetSocketAddress localAddress() {
         return connection.localAddress();
     }
@@ -106,7 +123,7 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier {
         connection.onStreamChanged();
         String warning = connection.provider().trafficClassWarning();
         if (warning != null && sink.owner.config().getTrafficClass() != 0 && !TRAFFIC_CLASS_REPORTED.getAndSet(true)) {
-            LOGGER.log(Level.WARNING, warning + " This is logged once.");
+            LOGGER.log(Hints.level(), warning + " This is logged once.");
         }
     }
 

@@ -2,12 +2,17 @@ package dev.nettyrdma.channel;
 
 import dev.nettyrdma.carrier.SocketListener;
 import dev.nettyrdma.option.RdmaServerChannelConfig;
+import dev.nettyrdma.provider.Provider;
+import dev.nettyrdma.provider.ProviderRules;
 import io.netty.channel.Channel;
-import io.netty.channel.epoll.EpollSocketChannel;
+import io.netty.channel.socket.SocketChannel;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,16 +36,18 @@ abstract class Acceptor {
     final Channel channel;
     final Server server;
     final SocketListener sockets;
+    final ProviderRules rules;
 
     /** The children that wait for the pipeline. It is concurrent because an earlier loop may still add to it. */
     final Queue<SocketChannelCore> ready = new LinkedBlockingQueue<>();
 
     volatile boolean closed;
 
-    Acceptor(Channel channel, RdmaServerChannelConfig config, Server server) {
+    Acceptor(Channel channel, RdmaServerChannelConfig config, Server server, TransportIoHandler handler) {
         this.channel = channel;
         this.server = server;
-        sockets = new SocketListener(channel, config, this::onSocket, this::onFailure);
+        rules = handler.rulesFor(config.options());
+        sockets = new SocketListener(channel, config, handler.sockets(), this::onSocket, this::onFailure);
     }
 
     abstract InetSocketAddress address();
@@ -54,8 +61,33 @@ abstract class Acceptor {
     /** Stops listening, and runs the callback once the port is free. Any thread may call this. */
     abstract void close(Runnable onClosed);
 
-    final void onOptionChanged() {
-        sockets.configure();
+    /** Returns the providers that the channel is listening with. Any thread may call this. */
+    abstract List<Provider> served();
+
+    /** Says why each of the listed providers that could not be bound was left out. Any thread may call this. */
+    abstract Map<Provider, IOException> leftOut();
+
+    /** Makes a child that can say why it is not on its first provider. */
+    final SocketChannelCore newChild() {
+        SocketChannelCore child = server.newChild();
+        child.setup().report().setWhyNotFirst(() -> whyNotFirst(child));
+        return child;
+    }
+
+    private String whyNotFirst(SocketChannelCore child) {
+        InetSocketAddress client = child.remoteAddress();
+        if (client == null) {
+            return "";
+        }
+        Map<Provider, IOException> leftOut = leftOut();
+        return rules.forConnection(client.getAddress(), address().getPort()).stream()
+                .takeWhile(provider -> provider != child.provider())
+                .map(provider -> provider + " ["
+                        + (leftOut.containsKey(provider)
+                                ? leftOut.get(provider).getMessage()
+                                : "the client did not connect over it")
+                        + "]")
+                .collect(Collectors.joining(", "));
     }
 
     /** Stops watching the plain socket, because the server channel is leaving its loop. */
@@ -68,8 +100,8 @@ abstract class Acceptor {
         sockets.resume();
     }
 
-    private void onSocket(EpollSocketChannel socket) {
-        SocketChannelCore child = server.newChild();
+    private void onSocket(SocketChannel socket) {
+        SocketChannelCore child = newChild();
         child.setup().adoptSocketWhenRegistered(socket);
         addReady(child);
         offerNow();

@@ -1,6 +1,6 @@
 package dev.nettyrdma.channel;
 
-import io.netty.channel.unix.Socket;
+import dev.nettyrdma.carrier.PlainSockets;
 import io.netty.util.NetUtil;
 import java.io.FileInputStream;
 import java.io.IOException;
@@ -43,10 +43,10 @@ final class Addresses {
         }
     }
 
-    /** Validates an address to bind. An IPv6 one is refused where epoll's sockets are for IPv4 alone. */
-    static InetSocketAddress local(SocketAddress address) throws BindException {
+    /** Validates an address to bind. An IPv6 one is refused where the plain sockets are for IPv4 alone. */
+    static InetSocketAddress local(SocketAddress address, PlainSockets sockets) throws BindException {
         InetSocketAddress inet = resolved(address);
-        if (((InetSocketAddress) address).getAddress() instanceof Inet6Address && !Socket.isIPv6Preferred()) {
+        if (((InetSocketAddress) address).getAddress() instanceof Inet6Address && !sockets.hasIpv6()) {
             throw new BindException("cannot bind " + address + ": "
                     + (NetUtil.isIpV4StackPreferred()
                             ? "java.net.preferIPv4Stack is set"
@@ -62,8 +62,8 @@ final class Addresses {
      * default, as it does the RDMA connection manager's equivalent. So where the default is on, each version needs an
      * endpoint of its own.
      */
-    static List<InetAddress> hostsFor(InetSocketAddress local) {
-        if (!local.getAddress().isAnyLocalAddress() || !Socket.isIPv6Preferred()) {
+    static List<InetAddress> hostsFor(InetSocketAddress local, PlainSockets sockets) {
+        if (!local.getAddress().isAnyLocalAddress() || !sockets.hasIpv6()) {
             return List.of(local.getAddress());
         }
         return isIpv6OnlyByDefault() ? List.of(ANY_IPV6, ANY_IPV4) : List.of(ANY_IPV6);

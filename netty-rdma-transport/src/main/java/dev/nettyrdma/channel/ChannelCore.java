@@ -40,6 +40,11 @@ public abstract class ChannelCore implements RdmaIoHandle, OptionTableConfig.Obs
     /** Tells whether the channel has a connection or a port, for whose release a close must wait. */
     abstract boolean holdsResource();
 
+    /** Tells whether the channel has a hidden channel of Netty's on its loop. Any thread may call this. */
+    boolean hasPlainSocket() {
+        return false;
+    }
+
     /** Closes whatever the channel holds, and runs the callback, on any thread, once its resource has been released. */
     abstract void release(Runnable onReleased);
 

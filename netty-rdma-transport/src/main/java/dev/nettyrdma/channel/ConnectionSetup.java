@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.nettyrdma.carrier.Carrier;
 import dev.nettyrdma.carrier.CarrierOwner;
+import dev.nettyrdma.carrier.PlainSockets;
 import dev.nettyrdma.carrier.SocketCarrier;
 import dev.nettyrdma.carrier.StreamCarrier;
 import dev.nettyrdma.carrier.StreamSink;
@@ -12,7 +13,7 @@ import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.stream.Rejection;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelPromise;
-import io.netty.channel.epoll.EpollSocketChannel;
+import io.netty.channel.socket.SocketChannel;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
@@ -51,6 +52,8 @@ final class ConnectionSetup {
     private final Channel channel;
     private final NettyUnsafe netty;
     private final Owner owner;
+    private final ConnectionReport report = new ConnectionReport(this);
+
     private volatile @Nullable InetSocketAddress localAddress;
     private volatile @Nullable InetSocketAddress remoteAddress;
     private @Nullable PortReservation reservation;
@@ -63,7 +66,7 @@ final class ConnectionSetup {
     private @Nullable StreamCarrier carrier;
 
     /** An accepted plain socket, until the channel is registered. */
-    private volatile @Nullable EpollSocketChannel socket;
+    private volatile @Nullable SocketChannel socket;
 
     /**
      * The promise of a child's registration, while its handshake is in progress. It is completed only afterwards, so
@@ -85,7 +88,7 @@ final class ConnectionSetup {
     }
 
     /** Makes a new channel the child for a plain socket, which is registered together with it. */
-    void adoptSocketWhenRegistered(EpollSocketChannel socket) {
+    void adoptSocketWhenRegistered(SocketChannel socket) {
         this.socket = socket;
         localAddress = socket.localAddress();
         remoteAddress = socket.remoteAddress();
@@ -96,6 +99,10 @@ final class ConnectionSetup {
         this.carrier = carrier;
         localAddress = original.localAddress;
         remoteAddress = original.remoteAddress;
+    }
+
+    ConnectionReport report() {
+        return report;
     }
 
     @Nullable
@@ -130,7 +137,7 @@ final class ConnectionSetup {
             handler.engine().pacer().run(() -> accept(waiting, handler));
             return;
         }
-        EpollSocketChannel accepted = socket;
+        SocketChannel accepted = socket;
         if (accepted != null) {
             adopt(accepted, handler, promise);
             return;
@@ -141,22 +148,24 @@ final class ConnectionSetup {
             carrier.configure();
             owner.activate();
         } else if (SocketCarrier.isOnlyProvider(
-                handler.providersFor(owner.config().options()))) {
+                handler.rulesFor(owner.config().options()).all())) {
             owner.config().useNettyAllocator();
         }
         promise.setSuccess();
     }
 
-    private void adopt(EpollSocketChannel accepted, TransportIoHandler handler, ChannelPromise promise) {
+    private void adopt(SocketChannel accepted, TransportIoHandler handler, ChannelPromise promise) {
         SocketCarrier adopted;
         try {
-            adopted = SocketCarrier.accepted(channel, accepted, handler.engine().counters());
+            adopted = SocketCarrier.accepted(
+                    channel, accepted, handler.sockets(), handler.engine().counters());
         } catch (RuntimeException e) {
             promise.setFailure(e);
             return;
         }
         channel.eventLoop().register(accepted).addListener(registered -> {
             if (registered.isSuccess() && channel.isOpen()) {
+                report.open(adopted);
                 owner.activateOn(adopted);
                 socket = null;
                 promise.trySuccess();
@@ -218,20 +227,25 @@ final class ConnectionSetup {
         return true;
     }
 
-    private void activate(Carrier connected) {
+    private void activate(StreamCarrier connected) {
         InetSocketAddress bound = connected.localAddress();
         if (bound != null) {
             localAddress = bound;
         }
+        report.open(connected);
         owner.activate();
     }
 
     /** Binds a client before it connects, by reserving the port. */
-    void bind(InetSocketAddress address) throws IOException {
+    void bind(SocketAddress address, PlainSockets sockets) throws IOException {
+        InetSocketAddress local = Addresses.local(address, sockets);
         if (localAddress != null || pendingConnect != null) {
             throw new AlreadyBoundException();
         }
-        reservation = new PortReservation(address, owner.config().isReuseAddress());
+        reservation = new PortReservation(
+                local,
+                owner.config().isReuseAddress(),
+                owner.config().socketOptions().sharesPort());
         localAddress = reservation.address();
     }
 
@@ -255,8 +269,13 @@ final class ConnectionSetup {
             }
             TransportIoHandler handler = registeredHandler.get();
             InetSocketAddress destination = Addresses.destination(remote);
-            if (local != null) {
-                bind(Addresses.resolved(local));
+            // A socket's own options, such as IP_TRANSPARENT, can allow a bind that a reservation would be refused.
+            if (local != null
+                    && localAddress == null
+                    && owner.config().socketOptions().isAnySet()) {
+                local = Addresses.local(local, handler.sockets());
+            } else if (local != null) {
+                bind(local, handler.sockets());
             }
             // If this call asked for port 0, the provider gets port 0 too and picks its own, because nobody has seen
             // the reserved port. After an earlier bind, the reserved port must be used.
@@ -280,9 +299,9 @@ final class ConnectionSetup {
         started.start();
     }
 
-    private void onConnected(Carrier connected, InetSocketAddress remote, ChannelPromise promise) {
-        pendingConnect = null;
-        remoteAddress = remote;
+    private void onConnected(StreamCarrier connected, InetSocketAddress remote, ChannelPromise promise) {
+        endConnect(remote);
+        owner.config().socketOptions().closeSpare();
         owner.config().useRegisteredAllocator();
         owner.attach(connected, 0);
         connected.configure();
@@ -291,11 +310,18 @@ final class ConnectionSetup {
     }
 
     private void onConnected(SocketCarrier connected, InetSocketAddress remote, ChannelPromise promise) {
-        pendingConnect = null;
-        remoteAddress = remote;
+        endConnect(remote);
         localAddress = connected.localAddress();
+        report.open(connected);
         owner.activateOn(connected);
         finishConnect(promise);
+    }
+
+    private void endConnect(InetSocketAddress remote) {
+        String whyNotFirst = requireNonNull(pendingConnect).whyNotFirst();
+        report.setWhyNotFirst(() -> whyNotFirst);
+        pendingConnect = null;
+        remoteAddress = remote;
     }
 
     private void finishConnect(ChannelPromise promise) {
@@ -310,7 +336,8 @@ final class ConnectionSetup {
     void close() {
         releasePort();
         cancelConnect();
-        EpollSocketChannel accepted = socket;
+        owner.config().socketOptions().closeSpare();
+        SocketChannel accepted = socket;
         if (accepted != null) {
             accepted.unsafe().closeForcibly();
         }

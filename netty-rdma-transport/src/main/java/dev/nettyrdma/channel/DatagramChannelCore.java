@@ -126,11 +126,15 @@ public final class DatagramChannelCore extends ChannelCore implements DatagramPo
             throw new AlreadyBoundException();
         }
         TransportIoHandler handler = handler();
-        InetSocketAddress local = Multicast.requireUnicast(Addresses.local(address));
+        InetSocketAddress local = Multicast.requireUnicast(Addresses.local(address, handler.sockets()));
         DatagramPort bound;
         try {
             bound = new DatagramPort(
-                    handler.engine(), handler.providersFor(config.options()), local, Addresses.hostsFor(local), this);
+                    handler.engine(),
+                    handler.rulesFor(config.options()).rest(),
+                    local,
+                    Addresses.hostsFor(local, handler.sockets()),
+                    this);
         } catch (BindException e) {
             throw config.wantsToSharePort() ? cannotShare(e) : e;
         }

@@ -67,22 +67,33 @@ final class FabricAcceptor extends Acceptor implements Listener.Owner {
             TransportIoHandler handler,
             InetSocketAddress address)
             throws IOException {
-        super(channel, config, server);
+        super(channel, config, server, handler);
         backlog = Math.max(1, config.getBacklog());
-        List<Provider> providers = handler.providersFor(config.options());
+
         BindRequest request = new BindRequest(
-                providers,
+                rules,
                 address,
-                Addresses.hostsFor(address),
+                Addresses.hostsFor(address, handler.sockets()),
                 backlog,
-                config.socketOptions().sharesPort());
+                config.socketOptions().sharesPort(),
+                config.socketOptions().hasSpare());
         listener = new Listener(handler.engine(), request, sockets, this);
         config.socketOptions()
                 .warnOfNoEffect(
                         listener.address(),
-                        providers.stream()
-                                .filter(provider -> provider != SocketCarrier.PROVIDER && listener.serves(provider))
+                        served().stream()
+                                .filter(provider -> provider != SocketCarrier.PROVIDER)
                                 .toList());
+    }
+
+    @Override
+    List<Provider> served() {
+        return listener.served();
+    }
+
+    @Override
+    Map<Provider, IOException> leftOut() {
+        return listener.leftOut();
     }
 
     @Override
@@ -197,7 +208,7 @@ final class FabricAcceptor extends Acceptor implements Listener.Owner {
     }
 
     private SocketChannelCore childFor(ConnectRequest request) {
-        SocketChannelCore child = server.newChild();
+        SocketChannelCore child = newChild();
         child.setup().acceptWhenRegistered(request);
         return child;
     }

@@ -11,6 +11,7 @@ import io.netty.util.ReferenceCountUtil;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedChannelException;
+import java.nio.channels.FileChannel;
 import java.nio.channels.WritableByteChannel;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * {@link WritableByteChannel}, so this acts as one that, like a non-blocking socket, accepts only as much as it has
  * room for.
  */
-final class FileRegionReader implements WritableByteChannel {
+final class FileRegionReader implements WritableByteChannel, FileSink {
     /** A file is read at least this much at a time, since each read is a system call or more. */
     private static final int MIN_READ_BYTES = 64 << 10;
 
@@ -123,6 +124,17 @@ final class FileRegionReader implements WritableByteChannel {
         requireNonNull(frame, "the region wrote after transferTo returned")
                 .writeBytes(source.slice(source.position(), length));
         source.position(source.position() + length);
+        room -= length;
+        return length;
+    }
+
+    @Override
+    public long transferFrom(FileChannel file, long position, long count) throws IOException {
+        checkAttached();
+        ByteBuf target = requireNonNull(frame, "the region wrote after transferTo returned");
+        int length =
+                Math.max(0, file.read(target.nioBuffer(target.writerIndex(), (int) Math.min(room, count)), position));
+        target.writerIndex(target.writerIndex() + length);
         room -= length;
         return length;
     }

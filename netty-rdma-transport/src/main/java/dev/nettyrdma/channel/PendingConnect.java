@@ -1,6 +1,5 @@
 package dev.nettyrdma.channel;
 
-import dev.nettyrdma.carrier.Carrier;
 import dev.nettyrdma.carrier.CarrierOwner;
 import dev.nettyrdma.carrier.SocketCarrier;
 import dev.nettyrdma.carrier.StreamCarrier;
@@ -28,7 +27,7 @@ final class PendingConnect implements FallbackConnector.Outcome {
     private final NettyUnsafe netty;
     private final InetSocketAddress remote;
     private final ChannelPromise promise;
-    private final Consumer<Carrier> onConnected;
+    private final Consumer<StreamCarrier> onConnected;
     private final StreamSink sink;
     private final FallbackConnector connector;
     private @Nullable Future<?> timeout;
@@ -44,7 +43,7 @@ final class PendingConnect implements FallbackConnector.Outcome {
             InetSocketAddress remote,
             @Nullable InetSocketAddress local,
             ChannelPromise promise,
-            Consumer<Carrier> onConnected,
+            Consumer<StreamCarrier> onConnected,
             Consumer<SocketCarrier> onSocketConnected) {
         this.channel = channel;
         this.netty = netty;
@@ -54,6 +53,7 @@ final class PendingConnect implements FallbackConnector.Outcome {
         sink = new StreamSink(owner);
         FallbackConnector.PlainSocket plainSocket = (succeeded, failed) -> SocketCarrier.connect(
                 channel,
+                handler.sockets(),
                 handler.engine().counters(),
                 remote,
                 local,
@@ -65,7 +65,7 @@ final class PendingConnect implements FallbackConnector.Outcome {
         connector = new FallbackConnector(
                 handler.engine(),
                 channel.eventLoop(),
-                handler.providersFor(owner.config().options()),
+                handler.rulesFor(owner.config().options()).forConnection(remote.getAddress(), remote.getPort()),
                 channel.config().getConnectTimeoutMillis(),
                 new FallbackConnector.Target(remote, local, sink, sink.window()),
                 plainSocket,
@@ -89,6 +89,11 @@ final class PendingConnect implements FallbackConnector.Outcome {
         if (channel.isOpen()) {
             connector.start();
         }
+    }
+
+    /** Says why each provider that came before the one that connected was not used. */
+    String whyNotFirst() {
+        return connector.describeFailures();
     }
 
     /** Abandons the connect and fails its promise, because the channel has been closed or deregistered. */

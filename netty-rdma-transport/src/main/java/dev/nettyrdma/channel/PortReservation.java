@@ -16,11 +16,12 @@ final class PortReservation implements AutoCloseable {
     private final SocketChannel socket;
     private final InetSocketAddress address;
 
-    PortReservation(InetSocketAddress requested, boolean reuseAddress) throws IOException {
-        InetSocketAddress local = Addresses.local(requested);
+    PortReservation(InetSocketAddress local, boolean reuseAddress, boolean reusePort) throws IOException {
         socket = OpenFiles.socket(SocketChannel::open);
         try {
-            socket.setOption(StandardSocketOptions.SO_REUSEADDR, reuseAddress).bind(local);
+            socket.setOption(StandardSocketOptions.SO_REUSEADDR, reuseAddress)
+                    .setOption(StandardSocketOptions.SO_REUSEPORT, reusePort)
+                    .bind(local);
             address = new InetSocketAddress(local.getAddress(), socket.socket().getLocalPort());
         } catch (IOException | RuntimeException e) {
             socket.close();

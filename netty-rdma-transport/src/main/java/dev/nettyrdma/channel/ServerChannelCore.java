@@ -1,8 +1,12 @@
 package dev.nettyrdma.channel;
 
 import dev.nettyrdma.carrier.SocketCarrier;
+import dev.nettyrdma.management.ListenerStatus;
 import dev.nettyrdma.option.RdmaServerChannelConfig;
 import dev.nettyrdma.provider.Catalog;
+import dev.nettyrdma.provider.FallbackLog;
+import dev.nettyrdma.provider.Provider;
+import dev.nettyrdma.status.Census;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
@@ -10,12 +14,17 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.RecvByteBufAllocator;
 import java.io.IOException;
+import java.net.BindException;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.nio.channels.AlreadyBoundException;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,9 +32,12 @@ import org.jspecify.annotations.Nullable;
  * children from that down the pipeline.
  */
 public final class ServerChannelCore extends ChannelCore implements Acceptor.Server {
+    private static final System.Logger LOGGER = System.getLogger(ServerChannelCore.class.getName());
+
     private final RdmaServerChannelConfig config;
     private final Supplier<SocketChannelCore> children;
     private volatile @Nullable Acceptor acceptor;
+    private volatile Census.@Nullable Entry entry;
 
     /**
      * Makes the core of a server channel.
@@ -73,22 +85,16 @@ public final class ServerChannelCore extends ChannelCore implements Acceptor.Ser
         }
     }
 
-    @Override
-    public void onOptionChanged() {
-        Acceptor current = acceptor;
-        if (current != null) {
-            current.onOptionChanged();
-        }
-    }
-
     /**
      * Starts a bind, from any thread. Netty binds on the loop and expects the result at once, so a helper thread first looks
      * up the providers, which can block.
      */
     public ChannelFuture bind(SocketAddress address, ChannelPromise promise) {
         TransportIoHandler handler = handlerIfRegistered();
-        CompletableFuture<Void> prepared =
-                Catalog.prepare(handler == null ? List.of() : handler.providersFor(config.options()));
+        CompletableFuture<Void> prepared = Catalog.prepare(
+                handler != null && address instanceof InetSocketAddress local && !local.isUnresolved()
+                        ? handler.rulesFor(config.options()).forListener(local)
+                        : List.of());
         if (prepared.isDone()) {
             return channel.pipeline().bind(address, promise);
         }
@@ -104,13 +110,36 @@ public final class ServerChannelCore extends ChannelCore implements Acceptor.Ser
         if (acceptor != null) {
             throw new AlreadyBoundException();
         }
-        InetSocketAddress local = Addresses.local(address);
-        if (SocketCarrier.isOnlyProvider(handler().providersFor(config.options()))) {
+        TransportIoHandler handler = handler();
+        InetSocketAddress local = Addresses.local(address, handler.sockets());
+        Acceptor bound;
+        if (SocketAcceptor.suffices(handler.rulesFor(config.options()).forListener(local))) {
             config.useNettyAllocator();
-            acceptor = new SocketAcceptor(channel, config, this, local);
+            bound = new SocketAcceptor(channel, config, this, handler, local);
         } else {
-            acceptor = new FabricAcceptor(channel, config, this, handler(), local);
+            bound = new FabricAcceptor(channel, config, this, handler, local);
         }
+        acceptor = bound;
+        config.socketOptions().closeSpare();
+        Map<Provider, IOException> crowdedOut = new LinkedHashMap<>();
+        for (Provider provider : bound.rules.crowdedOutOf(local)) {
+            crowdedOut.put(
+                    provider,
+                    new BindException(
+                            "the rules give this port both socket and a provider that needs the same TCP port; give them different ports"));
+        }
+        if (!crowdedOut.isEmpty()) {
+            LOGGER.log(
+                    System.Logger.Level.WARNING,
+                    "Listening on " + bound.address() + " without " + FallbackLog.describe(crowdedOut));
+        }
+        entry = Census.addListener(() -> new ListenerStatus(
+                ConnectionReport.text(bound.address()),
+                bound.served().stream().map(Provider::name).toList(),
+                Stream.of(bound.leftOut(), crowdedOut)
+                        .filter(part -> !part.isEmpty())
+                        .map(FallbackLog::describe)
+                        .collect(Collectors.joining(", "))));
         if (readInterest.isActive()) {
             doBeginRead(); // The pipeline asked to read before the bind.
         }
@@ -163,6 +192,12 @@ public final class ServerChannelCore extends ChannelCore implements Acceptor.Ser
     }
 
     @Override
+    boolean hasPlainSocket() {
+        Acceptor current = acceptor;
+        return current != null && current.served().contains(SocketCarrier.PROVIDER);
+    }
+
+    @Override
     boolean holdsResource() {
         return acceptor != null;
     }
@@ -173,6 +208,11 @@ public final class ServerChannelCore extends ChannelCore implements Acceptor.Ser
      */
     @Override
     void release(Runnable onReleased) {
+        config.socketOptions().closeSpare();
+        Census.Entry listed = entry;
+        if (listed != null) {
+            listed.remove();
+        }
         Acceptor current = acceptor;
         if (current != null) {
             current.close(onReleased);

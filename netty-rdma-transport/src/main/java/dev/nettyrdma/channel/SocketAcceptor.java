@@ -1,22 +1,33 @@
 package dev.nettyrdma.channel;
 
 import dev.nettyrdma.carrier.SocketCarrier;
+import dev.nettyrdma.loop.Counter;
 import dev.nettyrdma.loop.LoopTasks;
 import dev.nettyrdma.option.RdmaServerChannelConfig;
+import dev.nettyrdma.provider.Catalog;
 import dev.nettyrdma.provider.FallbackLog;
+import dev.nettyrdma.provider.Provider;
 import io.netty.channel.Channel;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.InetSocketAddress;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 
-/** The {@link Acceptor} of a server channel that lists only the {@code socket} provider. It leaves the engine idle. */
+/** The {@link Acceptor} of a server channel that has only the {@code socket} provider. It leaves the engine idle. */
 final class SocketAcceptor extends Acceptor {
     private final InetSocketAddress address;
+    private final Map<Provider, IOException> leftOut = new LinkedHashMap<>();
 
-    SocketAcceptor(Channel channel, RdmaServerChannelConfig config, Server server, InetSocketAddress requested)
+    SocketAcceptor(
+            Channel channel,
+            RdmaServerChannelConfig config,
+            Server server,
+            TransportIoHandler handler,
+            InetSocketAddress requested)
             throws IOException {
-        super(channel, config, server);
+        super(channel, config, server, handler);
         try {
             address = sockets.bind(requested);
         } catch (IOException e) {
@@ -25,6 +36,33 @@ final class SocketAcceptor extends Acceptor {
             error.addSuppressed(e);
             throw error;
         }
+        for (Provider provider : rules.forListener(requested)) {
+            IOException absence = Catalog.knownAbsence(provider);
+            if (absence != null) {
+                leftOut.put(provider, absence);
+            }
+        }
+        if (!leftOut.isEmpty()) {
+            handler.engine().counters().increment(Counter.FALLBACKS_ABSENT);
+            FallbackLog.report("Listening on", address, served(), leftOut);
+        }
+    }
+
+    /** Tells whether this machine is known to lack all of these providers but {@code socket}, which is one of them. */
+    static boolean suffices(List<Provider> providers) {
+        return SocketCarrier.isOnlyProvider(providers.stream()
+                .filter(provider -> Catalog.knownAbsence(provider) == null)
+                .toList());
+    }
+
+    @Override
+    List<Provider> served() {
+        return List.of(SocketCarrier.PROVIDER);
+    }
+
+    @Override
+    Map<Provider, IOException> leftOut() {
+        return leftOut;
     }
 
     @Override

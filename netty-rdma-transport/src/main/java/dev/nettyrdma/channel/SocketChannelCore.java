@@ -112,6 +112,11 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
         return socket != null ? SocketCarrier.PROVIDER : offered;
     }
 
+    /** Returns the RDMA device that carries the channel, or null if there is none. Any thread may call this. */
+    public @Nullable String device() {
+        return setup.report().device();
+    }
+
     public @Nullable InetSocketAddress localAddress() {
         return setup.localAddress();
     }
@@ -144,7 +149,7 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
     }
 
     public void doBind(SocketAddress address) throws IOException {
-        setup.bind(Addresses.resolved(address));
+        setup.bind(address, handler().sockets());
     }
 
     public void connect(SocketAddress remote, @Nullable SocketAddress local, ChannelPromise promise) {
@@ -501,6 +506,11 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
     }
 
     @Override
+    boolean hasPlainSocket() {
+        return socket != null;
+    }
+
+    @Override
     boolean holdsResource() {
         return carrier != null || socket != null;
     }
@@ -509,6 +519,7 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
     void release(Runnable onReleased) {
         setup.close();
         Consumer<@Nullable IOException> onClosed = failure -> {
+            setup.report().close();
             if (failure == null) {
                 onReleased.run();
             } else {

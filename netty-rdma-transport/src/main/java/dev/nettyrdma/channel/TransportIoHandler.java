@@ -1,11 +1,15 @@
 package dev.nettyrdma.channel;
 
+import dev.nettyrdma.carrier.PlainSockets;
 import dev.nettyrdma.loop.Counters;
+import dev.nettyrdma.loop.Delegate;
 import dev.nettyrdma.loop.Engine;
-import dev.nettyrdma.loop.EpollDelegate;
 import dev.nettyrdma.loop.LoopDriver;
+import dev.nettyrdma.option.LoopSettings;
 import dev.nettyrdma.option.OptionTable;
-import dev.nettyrdma.provider.Provider;
+import dev.nettyrdma.provider.ProviderRules;
+import dev.nettyrdma.status.StatusPublisher;
+import io.netty.channel.Channel;
 import io.netty.channel.IoEventLoop;
 import io.netty.channel.IoHandle;
 import io.netty.channel.IoHandler;
@@ -15,44 +19,50 @@ import io.netty.channel.IoRegistration;
 import io.netty.util.concurrent.Future;
 import io.netty.util.concurrent.ThreadAwareExecutor;
 import java.io.IOException;
+import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Implements {@code RdmaIoHandler} for one event loop. It keeps the registrations of our channels, passes those of
- * epoll channels on to Netty's epoll handler, and closes everything in the right order when the loop shuts down. Apart
- * from {@link #wakeup}, {@link #isCompatible} and {@link #providersFor}, it is used on that loop only.
+ * Netty's own channels on to the {@link Delegate}, and closes everything in the right order when the loop shuts down. Apart
+ * from {@link #wakeup}, {@link #isCompatible}, {@link #channelCount} and {@link #rulesFor}, it is used on that loop only.
  */
 public final class TransportIoHandler implements IoHandler {
     /** How long each stage of the shutdown waits for channels or connections to finish closing. */
     private static final long SHUTDOWN_DRAIN_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     private final ThreadAwareExecutor executor;
-    private final List<Provider> providers;
-    private final EpollDelegate epoll;
+    private final ProviderRules rules;
+    private final Delegate delegate;
+    private final PlainSockets sockets;
     private final Engine engine;
     private final LoopDriver driver;
-    private final Set<Registration> registrations = new LinkedHashSet<>();
+    private final Set<Registration> registrations = Collections.synchronizedSet(new LinkedHashSet<>());
 
     /**
      * Makes the handler of one loop. Netty calls this before that loop is fully constructed, so the executor must not
      * be used yet.
-     *
-     * @param providers the providers of the channels that do not choose their own
-     * @param spinNanos the longest that the loop polls for the next message before it sleeps
      */
     public TransportIoHandler(
-            ThreadAwareExecutor executor, List<Provider> providers, long spinNanos, Counters counters) {
+            ThreadAwareExecutor executor,
+            Delegate delegate,
+            PlainSockets sockets,
+            LoopSettings settings,
+            Counters counters) {
         this.executor = executor;
-        this.providers = providers;
-        epoll = new EpollDelegate(executor);
+        this.delegate = delegate;
+        this.sockets = sockets;
+        rules = settings.rules();
         engine = new Engine(executor, new Host(), counters);
-        driver = new LoopDriver(engine, epoll, spinNanos);
+        driver = new LoopDriver(engine, delegate, settings.spinTime().toNanos());
+        StatusPublisher.retain();
     }
 
     @Override
@@ -63,29 +73,28 @@ public final class TransportIoHandler implements IoHandler {
     @Override
     public IoRegistration register(IoHandle handle) throws Exception {
         if (!(handle instanceof RdmaIoHandle own)) {
-            return epoll.registerChannel(handle);
+            return delegate.registerChannel(handle);
         }
         Registration registration = new Registration(own);
         registrations.add(registration);
-        own.registered();
         return registration;
     }
 
     @Override
     public void wakeup() {
         if (!executor.isExecutorThread(Thread.currentThread())) {
-            epoll.wakeUp();
+            delegate.wakeUp();
         }
     }
 
     @Override
     public boolean isCompatible(Class<? extends IoHandle> handleType) {
-        return RdmaIoHandle.class.isAssignableFrom(handleType) || epoll.isCompatible(handleType);
+        return RdmaIoHandle.class.isAssignableFrom(handleType) || delegate.isCompatible(handleType);
     }
 
     @Override
     public void initialize() {
-        epoll.initialize();
+        delegate.initialize();
     }
 
     @Override
@@ -95,7 +104,7 @@ public final class TransportIoHandler implements IoHandler {
         // Finish the pending closes now. Netty fires channelInactive from a task, and the loop may reject tasks once
         // this method has returned.
         drainWhile(() -> registrations.stream().anyMatch(registration -> registration.handle.isClosePending()));
-        epoll.prepareToDestroy();
+        delegate.prepareToDestroy();
     }
 
     @Override
@@ -107,7 +116,8 @@ public final class TransportIoHandler implements IoHandler {
             drainWhile(engine::hasParticipants);
             engine.close();
         } finally {
-            epoll.destroy();
+            delegate.destroy();
+            StatusPublisher.release();
         }
     }
 
@@ -124,9 +134,35 @@ public final class TransportIoHandler implements IoHandler {
         return engine;
     }
 
-    /** Returns the providers that a channel with these options is to use on this loop. */
-    List<Provider> providersFor(OptionTable options) {
-        return options.providersOr(providers);
+    /** Returns what chooses the providers of a channel with these options on this loop. */
+    ProviderRules rulesFor(OptionTable options) {
+        return options.rulesOr(rules);
+    }
+
+    PlainSockets sockets() {
+        return sockets;
+    }
+
+    public Delegate delegate() {
+        return delegate;
+    }
+
+    /** Returns those of our channels that are registered with this loop. */
+    public List<Channel> channels() {
+        return cores().map(core -> core.channel).toList();
+    }
+
+    /** Counts the loop's channels, ours and Netty's. One of ours and its hidden socket count as one. */
+    public int channelCount() {
+        return delegate.channelCount()
+                + (int) cores().filter(core -> !core.hasPlainSocket()).count();
+    }
+
+    private Stream<ChannelCore> cores() {
+        return List.copyOf(registrations).stream()
+                .map(registration -> registration.handle)
+                .filter(ChannelCore.class::isInstance)
+                .map(ChannelCore.class::cast);
     }
 
     /**
@@ -138,7 +174,7 @@ public final class TransportIoHandler implements IoHandler {
 
         @Override
         public Engine.Watch watch(int fileDescriptor, Runnable onReadable) throws IOException {
-            return epoll.watch(fileDescriptor, onReadable);
+            return delegate.watch(fileDescriptor, onReadable);
         }
 
         /**
@@ -187,16 +223,12 @@ public final class TransportIoHandler implements IoHandler {
             return valid.get();
         }
 
-        /**
-         * Ends the registration. Our channels call this on their loop only, so the set of registrations needs no lock.
-         */
         @Override
         public boolean cancel() {
             if (!valid.getAndSet(false)) {
                 return false;
             }
             registrations.remove(this);
-            handle.unregistered();
             return true;
         }
     }

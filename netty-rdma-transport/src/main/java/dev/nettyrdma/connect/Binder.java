@@ -9,6 +9,7 @@ import dev.nettyrdma.provider.MsgProvider;
 import dev.nettyrdma.provider.Provider;
 import java.io.IOException;
 import java.net.BindException;
+import java.net.Inet4Address;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -17,6 +18,7 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Binds the providers of a new {@link Listener} to one port number, and leaves out those that cannot be used. */
 final class Binder {
@@ -26,19 +28,28 @@ final class Binder {
     final List<ListeningEndpoint> endpoints = new ArrayList<>();
     final List<Provider> bound = new ArrayList<>();
 
-    /** The providers whose port is held by a listener with which this one shares a plain socket's port. */
+    /** The providers whose port is taken, where the plain socket's is enough to start with. */
     final List<FabricProvider> busy = new ArrayList<>();
+
+    final Map<Provider, IOException> failures = new LinkedHashMap<>();
+
+    @Nullable
+    LocalEntrance entrance;
+
+    /** What each libfabric provider binds. */
+    List<InetAddress> hosts;
 
     private final Listener listener;
     private final BindRequest request;
     private final Listener.PlainSocket plainSocket;
-    private final Map<Provider, IOException> failures = new LinkedHashMap<>();
+
     private int port;
 
     Binder(Listener listener, BindRequest request, Listener.PlainSocket plainSocket) {
         this.listener = listener;
         this.request = request;
         this.plainSocket = plainSocket;
+        hosts = request.hosts();
     }
 
     /** Binds, and returns the address with its port. After a failure nothing is left open. */
@@ -46,7 +57,8 @@ final class Binder {
         // The first provider to bind chooses an ephemeral port for all. Those that use TCP ports go first, since a port
         // is far more likely to be taken there than in the RDMA connection manager's own port space.
         List<Provider> order = request.providers().stream()
-                .sorted(Comparator.comparing(provider -> !provider.usesTcpPorts()))
+                .sorted(Comparator.comparing((Provider provider) -> !provider.usesTcpPorts())
+                        .thenComparing(FabricProvider.class::isInstance))
                 .toList();
         try {
             for (int attempt = 1; !bindAll(order); attempt++) {
@@ -93,11 +105,17 @@ final class Binder {
         boolean sharing = false;
         for (Provider provider : providers) {
             try {
-                if (provider instanceof FabricProvider fabric) {
+                if (LocalEntrance.isNeeded(provider, providers)) {
+                    openEntrance((FabricProvider) provider);
+                } else if (provider instanceof FabricProvider fabric) {
                     listen(fabric);
                 } else {
                     port = plainSocket.bind(address()).getPort();
-                    sharing = request.sharesPort() && request.address().getPort() != 0;
+                    sharing = (request.sharesPort() || request.standsIn())
+                            && request.address().getPort() != 0;
+                    if (plainSocket.isForIpv4Alone() && request.address().getAddress() instanceof Inet4Address) {
+                        hosts = List.of(request.address().getAddress());
+                    }
                 }
                 bound.add(provider);
             } catch (IOException e) {
@@ -141,23 +159,40 @@ final class Binder {
             return;
         }
         try {
-            openAll(over, request.hosts());
+            openAll(over, hosts);
         } catch (IOException e) {
             // The kernel has IPv6, but some iWARP devices refuse it. They can still serve the IPv4 wildcard.
             InetAddress requested = request.address().getAddress();
             if (!hasErrno(e, Errno.ADDRESS_NOT_AVAILABLE)
                     || requested instanceof Inet6Address
-                    || request.hosts().equals(List.of(requested))) {
+                    || hosts.equals(List.of(requested))) {
                 throw e;
             }
             openAll(over, List.of(requested));
         }
     }
 
-    private void openAll(MsgProvider provider, List<InetAddress> hosts) throws IOException {
+    /** Opens the endpoints of a {@link LocalEntrance}. The first is enough, since a host may lack IPv6's loopback address. */
+    private void openEntrance(FabricProvider provider) throws IOException {
+        Catalog.require(provider);
+        LocalEntrance made = new LocalEntrance(provider.connectsOver(), hosts);
+        for (InetAddress host : made.hosts()) {
+            try {
+                endpoints.add(ListeningEndpoint.open(
+                        listener, provider.connectsOver(), host, new InetSocketAddress(host, 0), request.backlog()));
+                entrance = made;
+            } catch (IOException e) {
+                if (entrance == null) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    private void openAll(MsgProvider provider, List<InetAddress> addresses) throws IOException {
         int first = endpoints.size();
         try {
-            for (InetAddress host : hosts) {
+            for (InetAddress host : addresses) {
                 endpoints.add(ListeningEndpoint.open(listener, provider, host, address(), request.backlog()));
                 port = endpoints.getLast().address().getPort();
             }
@@ -176,6 +211,7 @@ final class Binder {
     private void undo() {
         closeFrom(0);
         plainSocket.close();
+        entrance = null;
         bound.clear();
         busy.clear();
     }

@@ -79,7 +79,7 @@ public final class ConnectRequest {
             throw e;
         }
         try {
-            connection.accept(hello);
+            connection.accept(hello, listener.dialledBy(remoteAddress));
         } catch (IOException e) {
             reject(Rejection.NOT_ACCEPTED);
             throw new Withdrawn(String.valueOf(e.getMessage()));
@@ -120,6 +120,7 @@ public final class ConnectRequest {
      * address, which may be a wildcard; {@link Connection#localAddress} has the exact one after the accept.
      */
     public @Nullable InetSocketAddress localAddress() {
-        return localAddress;
+        InetSocketAddress dialled = listener.dialledBy(remoteAddress);
+        return dialled != null ? dialled : localAddress;
     }
 }

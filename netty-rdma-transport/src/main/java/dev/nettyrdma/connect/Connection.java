@@ -62,6 +62,10 @@ public final class Connection extends Participant implements LinkOwner, OneSided
     private @Nullable Hello clientHello;
 
     private @Nullable InetSocketAddress localAddress;
+
+    /** The address that the client's application dialled, if its request came in by a {@link LocalEntrance}. */
+    private @Nullable InetSocketAddress dialledAddress;
+
     private @Nullable OneSidedAccess oneSided;
 
     /** Whether the peer's hello offered one-sided access, whose control messages are called notes. */
@@ -112,8 +116,9 @@ public final class Connection extends Participant implements LinkOwner, OneSided
     }
 
     /** Starts the server's side of the handshake by answering the client's hello. A failure closes the connection. */
-    void accept(Hello clientHello) throws IOException {
+    void accept(Hello clientHello, @Nullable InetSocketAddress dialledAddress) throws IOException {
         this.clientHello = clientHello;
+        this.dialledAddress = dialledAddress;
         stream.letPeerProbeFirst();
         localAddress = link.localAddress();
         try {
@@ -394,11 +399,16 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         return engine.counters();
     }
 
+    /** Any thread may call this. */
+    public @Nullable String device() {
+        return link.device();
+    }
+
     public FabricProvider provider() {
         return link.provider();
     }
 
     public @Nullable InetSocketAddress localAddress() {
-        return localAddress;
+        return dialledAddress != null ? dialledAddress : localAddress;
     }
 }

@@ -1,5 +1,7 @@
 package dev.nettyrdma.connect;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.nettyrdma.loop.Counter;
 import dev.nettyrdma.loop.Engine;
 import dev.nettyrdma.provider.Catalog;
@@ -7,6 +9,7 @@ import dev.nettyrdma.provider.Diagnosis;
 import dev.nettyrdma.provider.FabricProvider;
 import dev.nettyrdma.provider.FallbackLog;
 import dev.nettyrdma.provider.Provider;
+import dev.nettyrdma.provider.SocketProvider;
 import dev.nettyrdma.stream.Sink;
 import java.io.IOException;
 import java.net.ConnectException;
@@ -76,18 +79,20 @@ public final class FallbackConnector {
     private final ScheduledExecutorService timers;
     private final Target target;
     private final Outcome outcome;
+    private final long timeoutMillis;
     private final long attemptMillis;
 
     /** Whether the overall timeout has room for one more attempt than there are providers. */
     private boolean hasTimeToRetry;
 
+    private final List<Provider> providers;
     private final ArrayDeque<Provider> untried;
     private final Map<Provider, IOException> failures = new LinkedHashMap<>();
 
     /** The providers in {@link #failures} that were not tried, because {@link RecentFailures} listed them. */
     private final Set<Provider> skipped = new HashSet<>();
 
-    /** The providers in {@link #failures} that timed out once and were excused, with no time for a second attempt. */
+    /** The providers in {@link #failures} that are not to be remembered: they cost no wait, or timed out once and were excused. */
     private final Set<Provider> excused = new HashSet<>();
 
     /** Why the first provider was not used. This counter is incremented if a later one connects. */
@@ -95,6 +100,10 @@ public final class FallbackConnector {
 
     private boolean cancelled;
     private @Nullable Provider current;
+
+    /** Where the current attempt goes, which is the target unless that has a {@link LocalEntrance}. */
+    private Target dialled;
+
     private @Nullable Runnable cancelAttempt;
     private @Nullable Future<?> timer;
 
@@ -105,7 +114,7 @@ public final class FallbackConnector {
      * Prepares a connect, which {@link #start} begins.
      *
      * @param timers schedules the attempts' time limits, and must run them on the engine's loop
-     * @param timeoutMillis the overall connect timeout, or 0 for none. Here it only shortens the attempts' limits, so
+     * @param timeoutMillis the overall connect timeout, or 0 for none. Here it only shortens the waits, so
      *     that every provider gets a share
      */
     public FallbackConnector(
@@ -121,10 +130,13 @@ public final class FallbackConnector {
         this.timers = timers;
         this.target = target;
         this.outcome = outcome;
+        this.timeoutMillis = timeoutMillis;
         attemptMillis =
                 timeoutMillis == 0 ? ATTEMPT_MILLIS : Math.clamp(timeoutMillis / providers.size(), 1, ATTEMPT_MILLIS);
         hasTimeToRetry = timeoutMillis == 0 || timeoutMillis >= (providers.size() + 1) * attemptMillis;
+        this.providers = providers;
         untried = new ArrayDeque<>(providers);
+        dialled = target;
     }
 
     public void start() {
@@ -136,15 +148,42 @@ public final class FallbackConnector {
         CompletableFuture<Void> prepared = Catalog.prepare(List.copyOf(untried));
         if (prepared.isDone()) {
             tryNext();
-        } else {
-            prepared.whenComplete((ignored, error) -> engine.execute(this::tryNext));
+            return;
         }
+        prepared.whenComplete((ignored, error) -> engine.execute(this::onLoaded));
+        if (timeoutMillis > 0 && providers.stream().anyMatch(SocketProvider.class::isInstance)) {
+            timer = timers.schedule(this::goWithoutLibfabric, timeoutMillis / 2, TimeUnit.MILLISECONDS);
+        }
+    }
+
+    private void onLoaded() {
+        if (current == null) {
+            endAttempt();
+            tryNext();
+        }
+    }
+
+    /** Leaves the rest of a short timeout to a plain socket, which need not wait for the load. */
+    private void goWithoutLibfabric() {
+        while (untried.peek() instanceof FabricProvider provider) {
+            untried.remove();
+            excused.add(provider);
+            failures.put(provider, new ConnectException("libfabric was still loading"));
+        }
+        untried.removeIf(FabricProvider.class::isInstance);
+        fallbackReason = Counter.FALLBACKS_TIMED_OUT;
+        onLoaded();
     }
 
     public void cancel() {
         cancelled = true;
         untried.clear();
         endAttempt();
+    }
+
+    /** Describes the failed attempts, each with its reason. */
+    public String describeFailures() {
+        return failures.isEmpty() ? "" : FallbackLog.describe(failures);
     }
 
     /** Describes the failed attempts and the current one, for the message of a connect timeout. */
@@ -167,9 +206,22 @@ public final class FallbackConnector {
             return;
         }
         current = provider;
-        if (!untried.isEmpty() && Catalog.has(provider) && RecentFailures.contains(provider, target.remote)) {
+        IOException hopeless = Catalog.knownAbsence(provider);
+        Target redirected =
+                hopeless == null && LocalEntrance.isPossible(provider) ? LocalEntrance.redirect(target) : null;
+        dialled = redirected != null ? redirected : target;
+        if (hopeless == null && redirected == null && LocalEntrance.isNeeded(provider, providers)) {
+            hopeless = new ConnectException("no listener of this user's on this host offers it beside socket");
+        }
+        if (hopeless != null) {
+            excused.add(provider);
+            onFailed(provider, hopeless);
+            return;
+        }
+        String recent = untried.isEmpty() ? null : RecentFailures.find(provider, target.remote);
+        if (recent != null) {
             skipped.add(provider);
-            onFailed(provider, Counter.FALLBACKS_REMEMBERED, new ConnectException("it failed a moment ago"));
+            onFailed(provider, Counter.FALLBACKS_REMEMBERED, new ConnectException("it failed a moment ago: " + recent));
             return;
         }
         attempt(
@@ -221,7 +273,7 @@ public final class FallbackConnector {
     }
 
     private FabricConnectAttempt newAttempt(FabricProvider provider) {
-        FabricConnectAttempt next = new FabricConnectAttempt(engine, provider, target, new Outcome() {
+        FabricConnectAttempt next = new FabricConnectAttempt(engine, provider, dialled, new Outcome() {
             @Override
             public void onConnected(Connection connection) {
                 FallbackConnector.this.onConnected(provider, () -> outcome.onConnected(connection));
@@ -291,7 +343,8 @@ public final class FallbackConnector {
             // Skipped ones are not renewed, so that they are tried again when their entry expires.
             failures.keySet().stream()
                     .filter(provider -> !skipped.contains(provider) && !excused.contains(provider))
-                    .forEach(provider -> RecentFailures.remember(provider, target.remote));
+                    .forEach(provider ->
+                            RecentFailures.remember(provider, target.remote, requireNonNull(failures.get(provider))));
             engine.counters().increment(fallbackReason);
             FallbackLog.report("Connected to", target.remote, used, failures);
         }

@@ -7,6 +7,7 @@ import dev.nettyrdma.provider.Catalog;
 import dev.nettyrdma.provider.FabricProvider;
 import dev.nettyrdma.provider.MsgProvider;
 import dev.nettyrdma.provider.Provider;
+import dev.nettyrdma.provider.ProviderRules;
 import dev.nettyrdma.stream.Rejection;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
@@ -40,6 +41,9 @@ public final class Listener extends MovableParticipant {
     private final int backlog;
     private final Owner owner;
     private final InetSocketAddress address;
+    private final ProviderRules rules;
+    private final Map<Provider, IOException> leftOut;
+    private final @Nullable LocalEntrance entrance;
     private final List<ListeningEndpoint> endpoints = new ArrayList<>();
 
     /** Endpoints that take no more requests, and close once those that they have are settled. */
@@ -75,6 +79,11 @@ public final class Listener extends MovableParticipant {
         /** Starts listening, and returns the bound address, whose port the kernel has chosen if 0 was asked for. */
         InetSocketAddress bind(InetSocketAddress address) throws IOException;
 
+        /** Tells whether the bound socket refuses IPv6, even on a wildcard. A factory under the agent can have made it so. */
+        default boolean isForIpv4Alone() {
+            return false;
+        }
+
         void close();
     }
 
@@ -88,6 +97,7 @@ public final class Listener extends MovableParticipant {
     public Listener(Engine engine, BindRequest request, PlainSocket plainSocket, Owner owner) throws IOException {
         backlog = request.backlog();
         this.owner = owner;
+        rules = request.rules();
         settleOn(engine);
         Binder binder = new Binder(this, request, plainSocket);
         try {
@@ -99,15 +109,42 @@ public final class Listener extends MovableParticipant {
         }
         endpoints.addAll(binder.endpoints);
         served.addAll(binder.bound);
+        leftOut = binder.failures;
+        entrance = binder.entrance;
+        publishEntrance();
         for (FabricProvider provider : binder.busy) {
             served.add(provider);
-            request.hosts().forEach(host -> beginOutage(provider.connectsOver(), host));
+            binder.hosts.forEach(host -> beginOutage(provider.connectsOver(), host));
         }
     }
 
-    /** Tells whether a client may use this provider. Any thread may call this. */
-    public boolean serves(Provider provider) {
-        return served.contains(provider);
+    /** Tells whether a client may use this provider. */
+    boolean serves(Provider provider, @Nullable InetSocketAddress client) {
+        return served.contains(provider)
+                && (client == null
+                        || rules.forConnection(client.getAddress(), address.getPort())
+                                .contains(provider));
+    }
+
+    /** Returns the providers that this listens with, in the order in which they were listed. Any thread may call this. */
+    public List<Provider> served() {
+        return rules.all().stream().filter(served::contains).toList();
+    }
+
+    /** Returns the providers that could not be bound, each with the reason. Any thread may call this. */
+    public Map<Provider, IOException> leftOut() {
+        return leftOut;
+    }
+
+    /** Tells whether requests over this provider come in by a {@link LocalEntrance}, and not at the listener's own port. */
+    boolean hasEntranceOver(MsgProvider provider) {
+        return entrance != null && entrance.uses(provider);
+    }
+
+    private void publishEntrance() {
+        if (entrance != null) {
+            entrance.publish(endpoints, address.getPort());
+        }
     }
 
     /** Returns the bound address. Any thread may call this. */
@@ -191,6 +228,7 @@ public final class Listener extends MovableParticipant {
                 "The listener on " + address + " lost " + endpoint.provider() + " (" + error.getMessage()
                         + "), and will listen again when the device and the address are back");
         count(Counter.LISTENER_FAILURES);
+        publishEntrance();
         endpoint.retire();
         retired.add(endpoint);
         beginOutage(endpoint.provider(), endpoint.host());
@@ -240,6 +278,7 @@ public final class Listener extends MovableParticipant {
         endpoints.forEach(endpoint -> endpoint.tick(nowNanos));
         retired.forEach(endpoint -> endpoint.expire(nowNanos, REQUEST_TIMEOUT_NANOS));
         Map.copyOf(outages).forEach((place, outage) -> listenAgain(place, outage, nowNanos));
+        publishEntrance();
         resumeReading();
         return Engine.SWEEP_NANOS;
     }
@@ -249,7 +288,8 @@ public final class Listener extends MovableParticipant {
             return;
         }
         try {
-            endpoints.add(ListeningEndpoint.open(this, place.provider, place.host, address, backlog));
+            InetSocketAddress at = hasEntranceOver(place.provider) ? new InetSocketAddress(place.host, 0) : address;
+            endpoints.add(ListeningEndpoint.open(this, place.provider, place.host, at, backlog));
             outages.remove(place);
             LOGGER.log(Level.INFO, "The listener on " + address + " has " + place.provider + " again");
         } catch (IOException e) {
@@ -271,6 +311,7 @@ public final class Listener extends MovableParticipant {
         endpoints.forEach(ListeningEndpoint::retire);
         retired.addAll(endpoints);
         endpoints.clear();
+        publishEntrance();
         waiting.forEach(request -> chores.add(() -> request.reject(Rejection.NOT_ACCEPTED)));
         waiting.clear();
         owner.onClosing();

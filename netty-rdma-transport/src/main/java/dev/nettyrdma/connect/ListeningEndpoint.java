@@ -110,6 +110,12 @@ final class ListeningEndpoint extends MovablePoller implements EventQueue.Handle
         }
     }
 
+    /** Returns the address that a client has dialled if this is an endpoint of a {@link LocalEntrance}, and otherwise null. */
+    @Nullable
+    InetSocketAddress dialledBy(@Nullable InetSocketAddress client) {
+        return listener.hasEntranceOver(provider) ? LocalEntrance.dialledBy(client, listener.address()) : null;
+    }
+
     void attach(Engine engine) {
         attach(engine, engine.eventQueues());
     }
@@ -173,7 +179,8 @@ final class ListeningEndpoint extends MovablePoller implements EventQueue.Handle
         }
         try {
             Hello hello = Hello.decode(data);
-            LinkFactory links = LinkFactories.forRequest(provider, hello, data, listener::serves);
+            LinkFactory links = LinkFactories.forRequest(
+                    provider, hello, data, wanted -> listener.serves(wanted, info.destination()));
             ConnectRequest request = new ConnectRequest(this, info, hello, links);
             unsettled.add(request);
             listener.onRequest(request);

@@ -1,11 +1,13 @@
 package dev.nettyrdma.connect;
 
 import dev.nettyrdma.provider.Provider;
+import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Remembers for ten seconds which peers could not be reached over which provider, so that a run of connects to one peer
@@ -18,7 +20,9 @@ final class RecentFailures {
 
     private record Target(Provider provider, InetSocketAddress peer) {}
 
-    private static final LinkedHashMap<Target, Long> FAILED_NANOS = new LinkedHashMap<>();
+    private record Failure(long nanos, String reason) {}
+
+    private static final LinkedHashMap<Target, Failure> FAILED = new LinkedHashMap<>();
 
     private record Host(Provider provider, InetAddress address) {}
 
@@ -45,19 +49,20 @@ final class RecentFailures {
         ANSWERED.remove(new Host(provider, peer.getAddress()));
     }
 
-    static synchronized void remember(Provider provider, InetSocketAddress peer) {
-        FAILED_NANOS.putLast(new Target(provider, peer), System.nanoTime());
-        if (FAILED_NANOS.size() > MAX_PEERS) {
-            FAILED_NANOS.pollFirstEntry();
+    static synchronized void remember(Provider provider, InetSocketAddress peer, IOException cause) {
+        FAILED.putLast(new Target(provider, peer), new Failure(System.nanoTime(), String.valueOf(cause.getMessage())));
+        if (FAILED.size() > MAX_PEERS) {
+            FAILED.pollFirstEntry();
         }
     }
 
-    static synchronized boolean contains(Provider provider, InetSocketAddress peer) {
-        Long failedNanos = FAILED_NANOS.get(new Target(provider, peer));
-        return failedNanos != null && System.nanoTime() - failedNanos < RETENTION_NANOS;
+    /** Returns why a recent connect failed, or null if none has. */
+    static synchronized @Nullable String find(Provider provider, InetSocketAddress peer) {
+        Failure failure = FAILED.get(new Target(provider, peer));
+        return failure != null && System.nanoTime() - failure.nanos < RETENTION_NANOS ? failure.reason : null;
     }
 
     static synchronized void forget(Provider provider, InetSocketAddress peer) {
-        FAILED_NANOS.remove(new Target(provider, peer));
+        FAILED.remove(new Target(provider, peer));
     }
 }

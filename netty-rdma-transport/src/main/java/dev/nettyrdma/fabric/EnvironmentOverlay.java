@@ -30,15 +30,18 @@ public final class EnvironmentOverlay implements AutoCloseable {
     private static final int KEPT_ARRAYS = 64;
 
     /** Guards the static fields and each change of {@code environ}. It is not held while an overlay is open. */
-    private static final Object LOCK = new Object();
+    private static final Object LOCK = ProcessWide.get("environment.lock", Object::new);
 
-    private static final ArrayDeque<MemorySegment> ARRAYS = new ArrayDeque<>();
+    private static final ArrayDeque<MemorySegment> ARRAYS = ProcessWide.get("environment.arrays", ArrayDeque::new);
 
     /** The {@code NAME=value} strings. They are never freed, because {@code getenv} returns pointers into them. */
     private static final Map<String, MemorySegment> STRINGS = new HashMap<>();
 
-    /** The variables that open overlays have set, by name. */
-    private static final Map<String, Shown> SHOWN = new HashMap<>();
+    /** The variables that open overlays have set, by name, each with the entries of that name which it hides. */
+    private static final Map<String, List<MemorySegment>> HIDDEN = ProcessWide.get("environment.hidden", HashMap::new);
+
+    /** How many open overlays have set each variable. It stays set until the last of them closes. */
+    private static final Map<String, Integer> OVERLAYS = ProcessWide.get("environment.overlays", HashMap::new);
 
     /** What closing an overlay takes back. */
     enum Undo {
@@ -46,18 +49,6 @@ public final class EnvironmentOverlay implements AutoCloseable {
 
         /** Also what native code has set meanwhile. That includes other threads' changes, which look no different. */
         EVERY_CHANGE
-    }
-
-    /** A variable that is set until the last of its overlays closes. */
-    private static final class Shown {
-        /** The entries of the same name that it hides. */
-        final List<MemorySegment> hidden;
-
-        int overlays;
-
-        Shown(List<MemorySegment> hidden) {
-            this.hidden = hidden;
-        }
     }
 
     private final MemorySegment environ = findEnviron();
@@ -74,7 +65,8 @@ public final class EnvironmentOverlay implements AutoCloseable {
             List<MemorySegment> entries = currentEntries();
             variables.forEach((name, value) -> {
                 List<MemorySegment> hidden = removeNamed(entries, name);
-                SHOWN.computeIfAbsent(name, first -> new Shown(hidden)).overlays++;
+                HIDDEN.putIfAbsent(name, hidden);
+                OVERLAYS.merge(name, 1, Integer::sum);
                 entries.add(entryFor(name, value));
             });
             snapshot = undo == Undo.EVERY_CHANGE ? entries : null;
@@ -144,11 +136,9 @@ public final class EnvironmentOverlay implements AutoCloseable {
         synchronized (LOCK) {
             List<MemorySegment> entries = snapshot != null ? snapshot : currentEntries();
             for (String name : names) {
-                Shown shown = requireNonNull(SHOWN.get(name));
-                if (--shown.overlays == 0) {
-                    SHOWN.remove(name);
+                if (OVERLAYS.merge(name, -1, Integer::sum) == 0) {
                     removeNamed(entries, name);
-                    entries.addAll(shown.hidden);
+                    entries.addAll(requireNonNull(HIDDEN.remove(name)));
                 }
             }
             install(arrayOf(entries));

@@ -35,6 +35,11 @@ public final class Library {
         return Holder.FAILURE;
     }
 
+    /** Tells whether {@link #failure} has already spent the time that a load takes. */
+    public static boolean hasBeenTried() {
+        return tried;
+    }
+
     /** Returns the version as libfabric encodes it. */
     public static int versionCode() {
         return Libfabric.fi_version();
@@ -64,11 +69,14 @@ public final class Library {
             return new UnsatisfiedLinkError("native access is denied: start the JVM with --enable-native-access="
                     + (Library.class.getModule().isNamed() ? "dev.nettyrdma,dev.nettyrdma.bindings" : "ALL-UNNAMED"));
         }
-        EnvironmentOverlay variables = LibraryVariables.forLoading();
-        try (variables) {
-            return loadAndInitialise();
-        } finally {
-            LibraryVariables.setAgainAtExit();
+        // Another copy of this class would take the first one's variables for the user's, and put them back for good.
+        synchronized (ProcessWide.get("library.lock", Object::new)) {
+            EnvironmentOverlay variables = LibraryVariables.forLoading();
+            try (variables) {
+                return loadAndInitialise();
+            } finally {
+                LibraryVariables.setAgainAtExit();
+            }
         }
     }
 

@@ -12,7 +12,7 @@ import java.nio.file.attribute.PosixFilePermission;
 import java.util.concurrent.TimeUnit;
 
 /**
- * An open handle on the file behind a shm endpoint, ours or a peer's. The endpoint's process holds an exclusive
+ * An open handle on the file behind a shm endpoint or a listener's name, ours or a peer's. Its process holds an exclusive
  * {@code flock} on the file. That shows others whether it is alive, which a process id cannot do across PID namespaces.
  * It also keeps a <em>heartbeat</em> in the file's access time, which shows that it is not stopped or frozen.
  */
@@ -97,6 +97,11 @@ public final class ShmFile implements AutoCloseable {
     /** Tells whether no process holds the owner's {@code flock}, as when it has died or closed the endpoint. */
     public boolean isOwnerless() {
         return Libc.flock(descriptor, Libc.LOCK_SH() | Libc.LOCK_NB()) == 0;
+    }
+
+    /** Reads this very file, even if another has taken its name since. */
+    public String readText() throws IOException {
+        return Files.readString(Path.of("/proc/self/fd/" + descriptor));
     }
 
     public void delete() {

@@ -18,6 +18,13 @@ public final class ShmSignals {
 
     /** Triggers the provider's one-time installation and undoes it. Call this before opening any shm endpoint. */
     public static void disarm(Info shm) throws FabricException {
+        // Another copy of this class could take the provider's handlers for the JVM's, and put them back for good.
+        synchronized (ProcessWide.get("library.lock", Object::new)) {
+            openAndRestore(shm);
+        }
+    }
+
+    private static void openAndRestore(Info shm) throws FabricException {
         try (Arena arena = Arena.ofConfined();
                 Fabric fabric = Fabric.open(shm);
                 Domain domain = fabric.openDomain(shm)) {

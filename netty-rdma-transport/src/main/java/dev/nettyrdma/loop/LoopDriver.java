@@ -6,7 +6,7 @@ import java.util.concurrent.TimeUnit;
 /**
  * Decides when an event loop polls, spins and sleeps. Each {@link #run} gives the {@link Engine} a turn. If that finds
  * nothing, the loop spins for as long as the {@link SpinPolicy} allows, then arms its queues and sleeps in epoll. While
- * the engine holds nothing, a run is just one of Netty's epoll handler. Only the loop's thread uses this.
+ * the engine holds nothing, a run is just one of the {@link Delegate}. Only the loop's thread uses this.
  */
 public final class LoopDriver {
     private static final System.Logger LOGGER = System.getLogger(LoopDriver.class.getName());
@@ -19,7 +19,7 @@ public final class LoopDriver {
     private static final long SHUTDOWN_POLL_NANOS = TimeUnit.MICROSECONDS.toNanos(500);
 
     private final Engine engine;
-    private final EpollDelegate epoll;
+    private final Delegate delegate;
     private final SpinPolicy spinPolicy;
 
     /** How often a busy loop arms the queues that have fallen idle, so that it stops polling them. */
@@ -33,9 +33,9 @@ public final class LoopDriver {
 
     private boolean shuttingDown;
 
-    public LoopDriver(Engine engine, EpollDelegate epoll, long spinNanos) {
+    public LoopDriver(Engine engine, Delegate delegate, long spinNanos) {
         this.engine = engine;
-        this.epoll = epoll;
+        this.delegate = delegate;
         spinPolicy = new SpinPolicy(spinNanos);
         idleCheckNanos = Math.max(MIN_IDLE_CHECK_NANOS, spinNanos);
     }
@@ -44,7 +44,7 @@ public final class LoopDriver {
     public int run(IoHandlerContext context) {
         try {
             boolean needsEngine = engine.isInUse() || engine.hasPendingWork() || shuttingDown;
-            return needsEngine ? pollSpinOrSleep(context) : runEpollAlone(context);
+            return needsEngine ? pollSpinOrSleep(context) : runDelegateAlone(context);
         } catch (RuntimeException e) {
             // Rethrowing would end the loop and all its channels. The pause keeps a lasting fault from flooding the
             // log.
@@ -54,13 +54,13 @@ public final class LoopDriver {
         }
     }
 
-    private int runEpollAlone(IoHandlerContext context) {
+    private int runDelegateAlone(IoHandlerContext context) {
         engine.counters().increment(Counter.POLLS);
         if (context.canBlock()) {
             engine.counters().increment(Counter.SLEEPS);
         }
-        int work = epoll.await(context);
-        epoll.clearWakeUp();
+        int work = delegate.await(context);
+        delegate.clearWakeUp();
         return work;
     }
 
@@ -78,13 +78,13 @@ public final class LoopDriver {
             work = sleep(context);
         }
         recentlyActive |= work > 0;
-        epoll.clearWakeUp();
+        delegate.clearWakeUp();
         return work;
     }
 
     /** Tells whether the loop may spin or sleep, because no dispatch, task or wake-up is waiting for it. */
     private boolean mayWait(IoHandlerContext context) {
-        return !engine.hasPendingWork() && !epoll.isWoken() && context.canBlock();
+        return !engine.hasPendingWork() && !delegate.isWoken() && context.canBlock();
     }
 
     /**
@@ -93,14 +93,14 @@ public final class LoopDriver {
      */
     private int poll(IoHandlerContext context, long nowNanos) {
         int work = turn(context, nowNanos);
-        long interval = epoll.hasChannels() ? EPOLL_INTERVAL_WITH_CHANNELS_NANOS : EPOLL_INTERVAL_NANOS;
+        long interval = delegate.hasChannels() ? EPOLL_INTERVAL_WITH_CHANNELS_NANOS : EPOLL_INTERVAL_NANOS;
         if (engine.isPolling() ? nowNanos - lastEpollNanos >= interval : work > 0 || !mayWait(context)) {
             lastEpollNanos = nowNanos;
             if (nowNanos - lastIdleCheckNanos >= idleCheckNanos) {
                 lastIdleCheckNanos = nowNanos;
                 engine.completionQueues().armIdle();
             }
-            work += epoll.poll(context);
+            work += delegate.poll(context);
             work += turn(context, System.nanoTime());
         }
         return work;
@@ -152,9 +152,9 @@ public final class LoopDriver {
         int work;
         if (engine.isInUse()) {
             long deadlineNanos = shuttingDown ? nowNanos + SHUTDOWN_POLL_NANOS : engine.nextTurnNanos();
-            work = epoll.awaitUntil(context, deadlineNanos, nowNanos);
+            work = delegate.awaitUntil(context, deadlineNanos, nowNanos);
         } else {
-            work = epoll.await(context);
+            work = delegate.await(context);
         }
         lastEpollNanos = System.nanoTime();
         spinPolicy.onSlept(lastEpollNanos - nowNanos);
@@ -162,7 +162,7 @@ public final class LoopDriver {
     }
 
     /**
-     * Switches to polling every queue at short intervals, because Netty's epoll handler is about to stop watching their
+     * Switches to polling every queue at short intervals, because Netty's handler is about to stop watching their
      * descriptors.
      */
     public void beginShutdown() {

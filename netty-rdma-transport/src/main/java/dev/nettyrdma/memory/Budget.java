@@ -1,5 +1,6 @@
 package dev.nettyrdma.memory;
 
+import dev.nettyrdma.fabric.ProcessWide;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -26,12 +27,31 @@ public final class Budget {
 
     private static final long TIGHT_NANOS = TimeUnit.SECONDS.toNanos(3);
 
-    private final AtomicLong used = new AtomicLong();
+    private final AtomicLong used;
     private final long limit;
     private final String remedy;
-    private volatile long tightUntilNanos = System.nanoTime();
+    private final AtomicLong tightUntilNanos;
 
-    Budget(long limit, String remedy) {
+    /** What a budget has granted and refused. The process's copies of this library each have a budget over the same one. */
+    record Ledger(AtomicLong used, AtomicLong tightUntilNanos) {
+        static final Ledger POOLED = shared("pooled");
+        static final Ledger PINNED = shared("pinned");
+
+        static Ledger unshared() {
+            return new Ledger(new AtomicLong(), new AtomicLong(System.nanoTime()));
+        }
+
+        private static Ledger shared(String name) {
+            Ledger first = unshared();
+            return new Ledger(
+                    ProcessWide.get(name + ".used", first::used),
+                    ProcessWide.get(name + ".tightUntilNanos", first::tightUntilNanos));
+        }
+    }
+
+    Budget(Ledger ledger, long limit, String remedy) {
+        used = ledger.used;
+        tightUntilNanos = ledger.tightUntilNanos;
         this.limit = limit;
         this.remedy = remedy;
     }
@@ -49,12 +69,12 @@ public final class Budget {
 
     /** Records that a claim was refused, here or by the kernel, so that whoever keeps idle memory gives it back. */
     public void onRefused() {
-        tightUntilNanos = System.nanoTime() + TIGHT_NANOS;
+        tightUntilNanos.set(System.nanoTime() + TIGHT_NANOS);
     }
 
     /** Tells whether some claims are being refused, or were a moment ago. */
     boolean isTight() {
-        return !hasRoom(Claim.OPTIONAL) || System.nanoTime() - tightUntilNanos < 0;
+        return !hasRoom(Claim.OPTIONAL) || System.nanoTime() - tightUntilNanos.get() < 0;
     }
 
     public void refund(long bytes) {

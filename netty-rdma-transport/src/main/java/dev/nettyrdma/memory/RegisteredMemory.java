@@ -8,12 +8,14 @@ import io.netty.util.concurrent.FastThreadLocal;
 import io.netty.util.concurrent.ThreadAwareExecutor;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import java.util.OptionalLong;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Manages all the memory that may be registered with devices: it creates the pools, serves the allocator, and has the
- * two budgets that bound them. A process has one instance, which is thread-safe.
+ * two budgets that bound them. It is thread-safe. Each copy of this library has one instance, and all of a
+ * process's copies draw on the same budgets.
  */
 public final class RegisteredMemory {
     public static final String CAP_PROPERTY = "dev.nettyrdma.maxRegisteredMemory";
@@ -24,7 +26,6 @@ public final class RegisteredMemory {
      */
     public static final int WARM_TRIMS = 10;
 
-    private static final long SMALLEST_DEFAULT_CAP = 256 << 20;
     private static final int SHARED_POOLS = 4;
     private static volatile @Nullable RegisteredMemory instance;
 
@@ -43,16 +44,28 @@ public final class RegisteredMemory {
      * @param lockLimit the most bytes that the process may pin
      */
     public RegisteredMemory(long cap, long lockLimit) {
-        this(cap, lockLimit, NativeMemory.isAccessible() ? NativeMemory.pageSize() : 1);
+        this(cap, lockLimit, pageSize());
+    }
+
+    private static long pageSize() {
+        return NativeMemory.isAccessible() ? NativeMemory.pageSize() : 1;
     }
 
     RegisteredMemory(long cap, long lockLimit, long pageBytes) {
+        this(cap, lockLimit, pageBytes, Budget.Ledger.unshared(), Budget.Ledger.unshared());
+    }
+
+    private RegisteredMemory(
+            long cap, long lockLimit, long pageBytes, Budget.Ledger pooledLedger, Budget.Ledger pinnedLedger) {
         this.pageBytes = pageBytes;
         String raiseCap = "raise -D" + CAP_PROPERTY;
-        pooled = new Budget(cap, raiseCap);
+        pooled = new Budget(pooledLedger, cap, raiseCap);
         pinned = lockLimit < cap
-                ? new Budget(lockLimit, "raise the memlock limit (ulimit -l, LimitMEMLOCK=) or grant CAP_IPC_LOCK")
-                : new Budget(cap, raiseCap);
+                ? new Budget(
+                        pinnedLedger,
+                        lockLimit,
+                        "raise the memlock limit (ulimit -l, LimitMEMLOCK=) or grant CAP_IPC_LOCK")
+                : new Budget(pinnedLedger, cap, raiseCap);
         addresses = new AddressSpace(cap);
         sharedPools = Stream.generate(() -> newAllocatorPool(null))
                 .limit(SHARED_POOLS)
@@ -69,20 +82,30 @@ public final class RegisteredMemory {
         RegisteredMemory memory = instance;
         if (memory == null) {
             long lockLimit = NativeMemory.isAccessible() ? NativeMemory.lockLimit() : 0;
-            instance = memory = new RegisteredMemory(configuredCap(), lockLimit);
+            instance = memory = new RegisteredMemory(
+                    configuredCap(), lockLimit, pageSize(), Budget.Ledger.POOLED, Budget.Ledger.PINNED);
         }
         return memory;
     }
 
-    /**
-     * Returns the cap that {@link #CAP_PROPERTY} sets. The default is the maximum heap size, as for Netty's limit on
-     * direct memory, but at least 256 MiB.
-     */
+    /** Returns the cap that {@link #CAP_PROPERTY} sets, or else the {@link DefaultCap}. */
     public static long configuredCap() {
+        return requestedCap().orElseGet(DefaultCap::ofThisJvm);
+    }
+
+    /** Returns the value of {@link #CAP_PROPERTY}, or throws {@link IllegalArgumentException} if that is no size. */
+    public static OptionalLong requestedCap() {
         String cap = System.getProperty(CAP_PROPERTY);
-        return cap != null
-                ? ByteSize.parse(CAP_PROPERTY, cap)
-                : Math.max(SMALLEST_DEFAULT_CAP, Runtime.getRuntime().maxMemory());
+        return cap == null ? OptionalLong.empty() : OptionalLong.of(ByteSize.parse(CAP_PROPERTY, cap));
+    }
+
+    /** Returns the bytes in all the process's slabs. Unlike {@link #get}, this reserves nothing. */
+    public static long pooledInProcess() {
+        return Budget.Ledger.POOLED.used().get();
+    }
+
+    public static long pinnedInProcess() {
+        return Budget.Ledger.PINNED.used().get();
     }
 
     /** Returns the budget of memory in slabs, which counts each slab once, registered or not. */

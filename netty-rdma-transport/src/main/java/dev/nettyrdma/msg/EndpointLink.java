@@ -15,6 +15,10 @@ public interface EndpointLink extends Link {
     /** Returns the provider that carries the frames. */
     FabricProvider provider();
 
+    /** Returns the name of the RDMA device that carries the frames, or null if there is none. Any thread may call this. */
+    @Nullable
+    String device();
+
     /** Starts the client's side of the handshake. The link adds whatever the peer must know of it to the hello. */
     void connect(InetSocketAddress remote, Hello hello) throws IOException;
 

@@ -29,6 +29,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Holds what one loop has open on one device: the libfabric domain, its queues, and the memory registered in it. The
@@ -137,6 +138,12 @@ public final class LoopDomain implements LoopResource {
             opened.eventPoller.start();
             return rollback.commit(opened);
         }
+    }
+
+    /** Returns the name of the RDMA device, or null if the provider has none. Any thread may call this. */
+    @Nullable
+    String device() {
+        return name.isEmpty() ? null : name;
     }
 
     public Engine engine() {

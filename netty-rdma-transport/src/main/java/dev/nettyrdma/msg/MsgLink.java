@@ -95,6 +95,11 @@ public final class MsgLink implements EndpointLink, RmaLink {
     }
 
     @Override
+    public @Nullable String device() {
+        return domain.device();
+    }
+
+    @Override
     public FabricProvider provider() {
         return domain.provider;
     }

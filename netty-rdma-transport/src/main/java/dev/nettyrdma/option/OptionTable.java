@@ -2,13 +2,12 @@ package dev.nettyrdma.option;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.nettyrdma.provider.Provider;
+import dev.nettyrdma.provider.ProviderRules;
 import dev.nettyrdma.provider.Providers;
 import io.netty.channel.ChannelConfig;
 import io.netty.channel.ChannelOption;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -30,7 +29,7 @@ public final class OptionTable {
     private final Set<ChannelOption<?>> explicitlySet = new HashSet<>(0);
 
     /** The value of {@code PROVIDERS}, parsed, or null if it is not set. */
-    private volatile @Nullable List<Provider> providers;
+    private volatile @Nullable ProviderRules providers;
 
     /** Declares an option, with its default. */
     synchronized <T> OptionTable declare(ChannelOption<T> option, @Nullable T value) {
@@ -64,12 +63,19 @@ public final class OptionTable {
             throw new IllegalArgumentException(option + ": '" + value + "' is not of type " + type.getSimpleName());
         }
         if (value instanceof String list) {
-            providers = Providers.parseList(option.name(), list);
+            providers = ProviderRules.always(Providers.parseList(option.name(), list));
         } else if (value instanceof Integer number && number < 0 && !option.equals(ChannelOption.SO_LINGER)) {
             throw new IllegalArgumentException(option + ": " + number + " is negative");
         }
         values.put(option, value);
         explicitlySet.add(option);
+    }
+
+    /** Changes an option's default. A value that has been set stays. */
+    synchronized <T> void setDefault(ChannelOption<T> option, T value) {
+        if (!explicitlySet.contains(option)) {
+            values.put(option, value);
+        }
     }
 
     public synchronized boolean isAnySet() {
@@ -101,9 +107,9 @@ public final class OptionTable {
         return all;
     }
 
-    /** Returns the providers that the channel's {@code PROVIDERS} option lists, or the loop's if it is not set. */
-    public List<Provider> providersOr(List<Provider> loopDefault) {
-        List<Provider> own = providers;
+    /** Returns the providers that the channel's {@code PROVIDERS} option lists, or the loop's rules if it is not set. */
+    public ProviderRules rulesOr(ProviderRules loopDefault) {
+        ProviderRules own = providers;
         return own == null ? loopDefault : own;
     }
 }

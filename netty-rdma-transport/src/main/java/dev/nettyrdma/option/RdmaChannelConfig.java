@@ -10,11 +10,17 @@ import io.netty.channel.WriteBufferWaterMark;
 import io.netty.channel.socket.SocketChannelConfig;
 
 /** The options of an {@code RdmaChannel}. */
-public final class RdmaChannelConfig extends OptionTableConfig implements SocketChannelConfig {
+public final class RdmaChannelConfig extends StreamChannelConfig implements SocketChannelConfig {
+    private static final int DEFAULT_LIVENESS_MILLIS = 60_000;
     private final RecvByteBufAllocator defaultRecvAllocator = getRecvByteBufAllocator();
 
     public RdmaChannelConfig(Channel channel, Observer observer, ByteBufAllocator registeredAllocator) {
-        super(channel, observer, registeredAllocator, new AdaptiveRecvByteBufAllocator());
+        super(
+                channel,
+                observer,
+                registeredAllocator,
+                new AdaptiveRecvByteBufAllocator(),
+                SocketOnlyOptions.OF_CONNECTIONS);
         options.declare(ChannelOption.SO_RCVBUF, OptionTable.DEFAULT_WINDOW)
                 .declare(ChannelOption.SO_SNDBUF, OptionTable.DEFAULT_WINDOW)
                 .declare(ChannelOption.SO_LINGER, -1)
@@ -25,7 +31,17 @@ public final class RdmaChannelConfig extends OptionTableConfig implements Socket
                 .declare(ChannelOption.IP_TOS, 0)
                 .declare(ChannelOption.ALLOW_HALF_CLOSURE, false)
                 .declare(TransportOptions.PROVIDERS, null)
-                .declare(TransportOptions.LIVENESS_TIMEOUT_MILLIS, 60_000);
+                .declare(TransportOptions.LIVENESS_TIMEOUT_MILLIS, DEFAULT_LIVENESS_MILLIS);
+    }
+
+    /** Lets TCP's own ways of giving up on a silent peer set the liveness timeout, unless that has been set itself. */
+    @Override
+    void onSocketOptionChanged() {
+        long millis = socketOptions().toleratedSilenceMillis();
+        options.setDefault(
+                TransportOptions.LIVENESS_TIMEOUT_MILLIS,
+                millis <= 0 ? DEFAULT_LIVENESS_MILLIS : (int) Math.min(millis, Integer.MAX_VALUE));
+        observer.onOptionChanged();
     }
 
     /**

@@ -9,50 +9,21 @@ import io.netty.channel.ServerChannelRecvByteBufAllocator;
 import io.netty.channel.WriteBufferWaterMark;
 import io.netty.channel.socket.ServerSocketChannelConfig;
 import io.netty.util.NetUtil;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /** The options of an {@code RdmaServerChannel}. */
-public final class RdmaServerChannelConfig extends OptionTableConfig implements ServerSocketChannelConfig {
-    private final SocketOnlyOptions socketOptions = new SocketOnlyOptions();
-
+public final class RdmaServerChannelConfig extends StreamChannelConfig implements ServerSocketChannelConfig {
     public RdmaServerChannelConfig(Channel channel, Observer observer, ByteBufAllocator registeredAllocator) {
-        super(channel, observer, registeredAllocator, new ServerChannelRecvByteBufAllocator());
+        super(
+                channel,
+                observer,
+                registeredAllocator,
+                new ServerChannelRecvByteBufAllocator(),
+                SocketOnlyOptions.OF_SERVERS);
         options.declare(ChannelOption.SO_BACKLOG, NetUtil.SOMAXCONN)
                 .declare(ChannelOption.SO_RCVBUF, OptionTable.DEFAULT_WINDOW)
                 .declare(ChannelOption.SO_REUSEADDR, true)
                 .declare(ChannelOption.TCP_FASTOPEN, 0)
                 .declare(TransportOptions.PROVIDERS, null);
-    }
-
-    public SocketOnlyOptions socketOptions() {
-        return socketOptions;
-    }
-
-    @Override
-    public Map<ChannelOption<?>, Object> getOptions() {
-        return socketOptions.addTo(super.getOptions());
-    }
-
-    @Override
-    public <T> @Nullable T getOption(ChannelOption<T> option) {
-        return SocketOnlyOptions.includes(option) ? socketOptions.get(option) : super.getOption(option);
-    }
-
-    @Override
-    public <T> boolean setOption(ChannelOption<T> option, T value) {
-        validate(option, value);
-        if (!SocketOnlyOptions.includes(option)) {
-            return super.setOption(option, value);
-        }
-        Object earlier = socketOptions.set(option, value);
-        try {
-            observer.onOptionChanged();
-        } catch (RuntimeException e) {
-            socketOptions.restore(option, earlier); // A bound socket has refused it.
-            throw e;
-        }
-        return true;
     }
 
     @Override

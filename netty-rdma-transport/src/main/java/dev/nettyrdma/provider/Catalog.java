@@ -53,6 +53,12 @@ public final class Catalog {
         return entry != null && entry.template != null;
     }
 
+    /** Returns, without blocking, why the provider was not there when last looked for. Otherwise it returns null. */
+    public static @Nullable IOException knownAbsence(Provider provider) {
+        Entry entry = provider instanceof FabricProvider fabric ? ENTRIES.get(fabric) : null;
+        return entry == null || entry.template != null ? null : new SocketException(entry.absence);
+    }
+
     /**
      * Returns the counter for a fallback from this provider: "absent" if this machine lacks it, otherwise "refused".
      */
@@ -112,6 +118,10 @@ public final class Catalog {
     }
 
     private static Entry lookUp(FabricProvider provider) {
+        // A machine with no device is spared the third of a second that loading libfabric takes.
+        if (provider.usesVerbsDevice() && !Library.hasBeenTried() && Device.isNonePresent()) {
+            return Entry.absent(DeviceDiagnosis.NO_DEVICE);
+        }
         LinkageError failure = Library.failure();
         if (failure != null) {
             return Entry.absent(failure.getMessage());

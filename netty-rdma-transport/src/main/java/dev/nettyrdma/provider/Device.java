@@ -34,6 +34,12 @@ public record Device(String name, List<Port> ports) {
         }
     }
 
+    /** Tells whether the kernel is sure to list no device. It is not if the list cannot be read, as for lack of descriptors. */
+    public static boolean isNonePresent() {
+        String[] names = SYSFS.toFile().list();
+        return names == null ? Files.notExists(SYSFS) : names.length == 0;
+    }
+
     public static List<Device> all() {
         return list(SYSFS).stream()
                 .map(device -> new Device(

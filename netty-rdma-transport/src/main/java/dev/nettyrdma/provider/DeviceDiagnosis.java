@@ -9,6 +9,8 @@ import java.util.List;
 public final class DeviceDiagnosis {
     static final String LOOPBACK = "RDMA cannot use a loopback address; use the IP address of the RDMA interface";
 
+    static final String NO_DEVICE = "this machine has no RDMA device; load its driver, or list another provider";
+
     /** The remedy for datagrams that cannot reach a peer over verbs. */
     public static final String GID_INDEX =
             "check that FI_VERBS_GID_IDX names a GID of the same RoCE version and network on both hosts";
@@ -19,7 +21,7 @@ public final class DeviceDiagnosis {
     static String whyNoUsableDevice() {
         List<Device> devices = Device.all();
         if (devices.isEmpty()) {
-            return "this machine has no RDMA device; load its driver, or list another provider";
+            return NO_DEVICE;
         }
         if (!Files.isWritable(Path.of("/dev/infiniband/rdma_cm"))) {
             return "/dev/infiniband/rdma_cm is missing or not writable; load the module rdma_ucm, and in a container"

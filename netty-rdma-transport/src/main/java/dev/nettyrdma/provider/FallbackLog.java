@@ -1,6 +1,7 @@
 package dev.nettyrdma.provider;
 
 import dev.nettyrdma.fabric.FileDescriptorHeadroom;
+import dev.nettyrdma.loop.Hints;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -30,7 +31,7 @@ public final class FallbackLog {
      */
     public static void report(
             String kind, InetSocketAddress address, Object used, Map<Provider, ? extends Exception> failed) {
-        if (!REPORTED.add(kind + used + failed.keySet())) {
+        if (!Hints.areWanted() || !REPORTED.add(kind + used + failed.keySet())) {
             return;
         }
         String name = (used instanceof List<?> list && list.size() == 1 ? list.getFirst() : used).toString();
@@ -38,7 +39,7 @@ public final class FallbackLog {
             LOGGER.log(
                     Level.WARNING,
                     kind + " " + address + " over " + used + " instead of " + describe(failed)
-                            + ". This is logged once; RdmaStats.fallbacks() counts every time.");
+                            + ". This is logged once; RdmaStats.fallbacks() counts every time, and netty-rdma status explains each.");
         } else if (REPORTED.add(name)) {
             LOGGER.log(Level.WARNING, "No RDMA device, so using " + name + " instead of verbs");
         }

@@ -1,6 +1,7 @@
 package dev.nettyrdma.provider;
 
 import dev.nettyrdma.fabric.FileDescriptorHeadroom;
+import dev.nettyrdma.fabric.ProcessWide;
 import java.io.IOException;
 import java.net.SocketException;
 
@@ -8,6 +9,8 @@ import java.net.SocketException;
  * Guards against running out of file descriptors, and adds the remedy to errors that a lack of them may have caused.
  */
 public final class OpenFiles {
+    private static final Object LOCK = ProcessWide.get("descriptors.lock", Object::new);
+
     private OpenFiles() {}
 
     /** Opens something that uses file descriptors. */
@@ -30,12 +33,14 @@ public final class OpenFiles {
     }
 
     /**
-     * Runs the opener only if enough descriptors are free, for a provider that crashes when it runs out. The method is
-     * synchronized so that two loops cannot both count on the same free descriptors.
+     * Runs the opener only if enough descriptors are free, for a provider that crashes when it runs out. It takes a
+     * lock so that two loops cannot both count on the same free descriptors.
      */
-    static synchronized <T> T openIfSpare(Opener<T> opener) throws IOException {
-        requireSpare();
-        return opener.open();
+    static <T> T openIfSpare(Opener<T> opener) throws IOException {
+        synchronized (LOCK) {
+            requireSpare();
+            return opener.open();
+        }
     }
 
     static void requireSpare() throws SocketException {

@@ -26,7 +26,7 @@ public final class Providers {
      * @throws IllegalArgumentException if a name is unknown, or the providers cannot listen on one port together
      */
     public static List<Provider> parseList(String setting, String text) {
-        List<Provider> providers = Arrays.stream(text.toLowerCase(Locale.ROOT).split("[,\\s\\u00A0\"'\\[\\]]+"))
+        List<Provider> providers = Arrays.stream(text.toLowerCase(Locale.ROOT).split("[,;\\s\\u00A0\"'\\[\\]]+"))
                 .filter(name -> !name.isEmpty())
                 .map(name -> parse(setting, name))
                 .distinct()
@@ -34,17 +34,28 @@ public final class Providers {
         if (providers.isEmpty()) {
             throw new IllegalArgumentException(setting + ": list at least one of " + ALL);
         }
-        if (providers.contains(TCP) && providers.contains(SOCKET)) {
-            throw new IllegalArgumentException(setting + ": tcp and socket want the same TCP port; list one of them");
-        }
-        for (Provider provider : providers) {
-            if (provider instanceof RdmProvider && providers.contains(SOCKET)) {
-                throw new IllegalArgumentException(
-                        setting + ": " + provider
-                                + " sets its connections up over tcp, which wants the same TCP port as socket; leave socket out");
-            }
+        String clash = whyTheyClash(providers);
+        if (clash != null) {
+            throw new IllegalArgumentException(setting + ": " + clash);
         }
         return providers;
+    }
+
+    /** Returns why these providers cannot listen on one port together, or null if they can. */
+    static @Nullable String whyTheyClash(List<Provider> providers) {
+        if (!providers.contains(SOCKET)) {
+            return null;
+        }
+        if (providers.contains(TCP)) {
+            return "tcp and socket want the same TCP port; list one of them";
+        }
+        for (Provider provider : providers) {
+            if (provider instanceof RdmProvider rdm && !rdm.isForOneHost()) {
+                return provider
+                        + " sets its connections up over tcp, which wants the same TCP port as socket; leave socket out";
+            }
+        }
+        return null;
     }
 
     private static Provider parse(String setting, String name) {

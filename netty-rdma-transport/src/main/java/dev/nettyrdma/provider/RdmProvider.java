@@ -71,6 +71,14 @@ public abstract non-sealed class RdmProvider extends FabricProvider {
         return null;
     }
 
+    /**
+     * Tells whether this provider uses no device and reaches only this host's processes. Its clients can then find their
+     * server by a {@link ListenerName}, so it can be listed together with {@code socket}.
+     */
+    public boolean isForOneHost() {
+        return false;
+    }
+
     /** Returns how many peers one endpoint can have. shm allows 256, and rxm sizes its completion queue by this. */
     public int maxPeers() {
         return Library.UNIVERSE_SIZE;

@@ -32,7 +32,11 @@ final class ShmDirectory {
 
     /** Deletes the files that killed processes have left behind. */
     static void deleteStaleFiles() {
-        try (DirectoryStream<Path> files = Files.newDirectoryStream(DIRECTORY, PREFIX + "*")) {
+        deleteStaleFiles(DIRECTORY, PREFIX + "*");
+    }
+
+    static void deleteStaleFiles(Path directory, String glob) {
+        try (DirectoryStream<Path> files = Files.newDirectoryStream(directory, glob)) {
             for (Path path : files) {
                 try (ShmFile stale = ShmFile.open(path)) {
                     if ((stale.hasHadOwner() || isOld(path)) && stale.isOwnerless()) {

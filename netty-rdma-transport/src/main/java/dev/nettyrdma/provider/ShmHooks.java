@@ -5,11 +5,11 @@ import static java.util.Objects.requireNonNull;
 import dev.nettyrdma.fabric.FabricException;
 import dev.nettyrdma.fabric.Info;
 import dev.nettyrdma.fabric.Library;
+import dev.nettyrdma.fabric.ProcessWide;
 import dev.nettyrdma.fabric.ShmFile;
 import dev.nettyrdma.fabric.ShmLock;
 import dev.nettyrdma.fabric.TaggedEndpoint;
 import dev.nettyrdma.fabric.TaggedQueue;
-import dev.nettyrdma.loop.HelperThreads;
 import java.io.IOException;
 import java.net.SocketException;
 import java.nio.file.Path;
@@ -17,10 +17,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,22 +29,20 @@ import org.jspecify.annotations.Nullable;
  * reference counted, so its final close can happen on that thread or on a peer's loop.
  */
 final class ShmHooks implements RdmHooks {
-    private static final Executor DELAYED_HELPER =
-            CompletableFuture.delayedExecutor(200, TimeUnit.MILLISECONDS, HelperThreads.EXECUTOR);
-
-    /** This process's endpoints by name. Its lock also guards the static flags and each endpoint's reference count. */
-    private static final Map<String, ShmHooks> LOCAL_ENDPOINTS = new HashMap<>();
-
-    private static boolean exiting;
-    private static boolean heartbeatScheduled;
+    /**
+     * The endpoints of all this process's copies of the library, by name. Each entry takes a reference to its endpoint, and
+     * returns what releases that. The map's lock also guards the reference counts.
+     */
+    private static final Map<String, Supplier<Runnable>> LOCAL_ENDPOINTS =
+            ProcessWide.get("shm.endpoints", HashMap::new);
 
     private final String name;
 
     /**
-     * The peers in this process, to each of which this endpoint holds a reference. libfabric reaches such a peer's
+     * What releases the reference that this endpoint holds to each peer in this process. libfabric reaches such a peer's
      * memory through the peer's own mapping, which must therefore stay open.
      */
-    private final List<ShmHooks> localPeers = new ArrayList<>();
+    private final List<Runnable> localPeers = new ArrayList<>();
 
     /** The files of the peers in other processes, which {@link #checkPeers} examines to find those that have died. */
     private final List<ShmFile> remotePeerFiles = new CopyOnWriteArrayList<>();
@@ -71,43 +67,6 @@ final class ShmHooks implements RdmHooks {
         this.name = name;
     }
 
-    /** Has the files of the endpoints that are still open, and those of dead processes, deleted when the JVM exits. */
-    static void deleteFilesAtExit() {
-        try {
-            Runtime.getRuntime().addShutdownHook(new Thread(ShmHooks::deleteOwnFiles, "rdma-shm-cleanup"));
-        } catch (IllegalStateException e) {
-            deleteOwnFiles(); // The JVM is exiting already.
-        }
-    }
-
-    private static void deleteOwnFiles() {
-        synchronized (LOCAL_ENDPOINTS) {
-            exiting = true;
-            LOCAL_ENDPOINTS.values().forEach(ShmHooks::deleteFileAfterHooks);
-        }
-        ShmDirectory.deleteStaleFiles();
-    }
-
-    /** Leaves the file until the last shutdown hook has ended, because the application's may still connect. */
-    private void deleteFileAfterHooks() {
-        try {
-            ShmDirectory.pathOf(name).toFile().deleteOnExit();
-        } catch (IllegalStateException e) {
-            requireNonNull(file).delete(); // They have all ended.
-        }
-    }
-
-    /** Shows other processes that this one runs, for as long as it has an endpoint. */
-    private static void beat() {
-        synchronized (LOCAL_ENDPOINTS) {
-            LOCAL_ENDPOINTS.values().forEach(own -> requireNonNull(own.file).beat());
-            heartbeatScheduled = !LOCAL_ENDPOINTS.isEmpty();
-            if (heartbeatScheduled) {
-                DELAYED_HELPER.execute(ShmHooks::beat);
-            }
-        }
-    }
-
     /** An injected message is in the peer's memory when the call returns, so it cannot fail later. */
     @Override
     public int injectSize(Info info) {
@@ -123,13 +82,8 @@ final class ShmHooks implements RdmHooks {
         synchronized (LOCAL_ENDPOINTS) {
             file = ShmFile.open(ShmDirectory.pathOf(name));
             file.own();
-            if (exiting) {
-                deleteFileAfterHooks();
-            }
-            LOCAL_ENDPOINTS.put(name, this);
-            if (!heartbeatScheduled) {
-                beat();
-            }
+            ShmUpkeep.add(name, file);
+            LOCAL_ENDPOINTS.put(name, this::retain);
         }
     }
 
@@ -161,17 +115,16 @@ final class ShmHooks implements RdmHooks {
     public void beforeInsert(byte[] peerName) throws IOException {
         Path path = ShmDirectory.pathOf(peerName);
         synchronized (LOCAL_ENDPOINTS) {
-            ShmHooks local = LOCAL_ENDPOINTS.get(path.getFileName().toString());
+            Supplier<Runnable> local = LOCAL_ENDPOINTS.get(path.getFileName().toString());
             if (local != null) {
-                local.references++;
-                localPeers.add(local);
+                localPeers.add(local.get());
                 return;
             }
             remotePeerFiles.add(ShmFile.open(path));
             if (!checkScheduled) {
                 checkScheduled = true;
                 references++;
-                DELAYED_HELPER.execute(this::checkPeers);
+                ShmUpkeep.DELAYED_HELPER.execute(this::checkPeers);
             }
         }
     }
@@ -216,7 +169,7 @@ final class ShmHooks implements RdmHooks {
         synchronized (LOCAL_ENDPOINTS) {
             checkScheduled = !remotePeerFiles.isEmpty();
             if (checkScheduled) {
-                DELAYED_HELPER.execute(this::checkPeers);
+                ShmUpkeep.DELAYED_HELPER.execute(this::checkPeers);
             } else {
                 release();
             }
@@ -234,14 +187,20 @@ final class ShmHooks implements RdmHooks {
         file.delete();
         synchronized (LOCAL_ENDPOINTS) {
             this.closeObjects = closeObjects;
-            localPeers.forEach(ShmHooks::release);
+            localPeers.forEach(Runnable::run);
             release();
         }
+    }
+
+    private Runnable retain() {
+        references++;
+        return this::release;
     }
 
     private void release() {
         if (--references == 0) {
             LOCAL_ENDPOINTS.remove(name);
+            ShmUpkeep.remove(name);
             requireNonNull(closeObjects).run();
             requireNonNull(file).close();
         }

@@ -21,8 +21,8 @@ final class ShmProvider extends RdmProvider {
     }
 
     /**
-     * Also does the one-time set-up: it keeps shm from replacing the JVM's signal handlers, arranges for this process's
-     * files to be deleted at exit, and deletes those of dead processes.
+     * Also does the one-time set-up: it keeps shm from replacing the JVM's signal handlers, and deletes the files
+     * of dead processes.
      */
     @Override
     Info discover() throws IOException {
@@ -36,7 +36,6 @@ final class ShmProvider extends RdmProvider {
             template.close();
             throw e;
         }
-        ShmHooks.deleteFilesAtExit();
         ShmDirectory.deleteStaleFiles();
         return template;
     }
@@ -59,6 +58,11 @@ final class ShmProvider extends RdmProvider {
         return version != Library.versionCode()
                 ? "the peer has another libfabric version, whose shm files differ"
                 : ShmDirectory.whyUnusable(peerName);
+    }
+
+    @Override
+    public boolean isForOneHost() {
+        return true;
     }
 
     @Override

@@ -32,6 +32,7 @@ final class EndpointResources {
     final TaggedQueue queue;
     final byte[] name;
     final int injectSize;
+    final String domainName;
     final RdmHooks hooks;
 
     /**
@@ -62,6 +63,7 @@ final class EndpointResources {
     private EndpointResources(RdmProvider provider, Info info, RdmHooks hooks) throws IOException {
         maxPeers = provider.maxPeers();
         this.hooks = hooks;
+        domainName = info.domainName();
         try {
             injectSize = hooks.injectSize(info);
             Fabric fabric = objects.add(Fabric.open(info));

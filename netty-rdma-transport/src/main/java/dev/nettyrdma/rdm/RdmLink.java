@@ -102,6 +102,11 @@ final class RdmLink implements EndpointLink, RdmPeer.Doorbell {
     }
 
     @Override
+    public @Nullable String device() {
+        return endpoint.provider.isForOneHost() ? null : endpoint.resources.domainName;
+    }
+
+    @Override
     public FabricProvider provider() {
         return endpoint.provider;
     }

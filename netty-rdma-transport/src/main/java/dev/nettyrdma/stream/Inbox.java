@@ -124,6 +124,11 @@ public final class Inbox {
         return window;
     }
 
+    /** Returns how many bytes have arrived, read or not. A one-sided write's notice counts as a few. */
+    public long arrivedBytes() {
+        return arrived;
+    }
+
     int bufferCount() {
         return buffers.size();
     }

@@ -170,6 +170,7 @@ class TurnedAwayTest {
         assertThat(logged.warnings)
                 .singleElement()
                 .asString()
-                .contains(stock.getFirst(), "verbs,socket", "turnedAway()");
+                .containsAnyOf(stock.toArray(String[]::new))
+                .contains("verbs,socket", "turnedAway()");
     }
 }

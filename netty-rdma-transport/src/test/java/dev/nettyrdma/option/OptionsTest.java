@@ -140,7 +140,7 @@ class OptionsTest {
             delimiter = '|',
             value = {
                 "providers | ''",
-                "providers | verbs;tcp",
+                "providers | verbs+tcp",
                 "spinTime | 50",
                 "spinTime | -1us",
                 "spinTime | 5m",

@@ -140,7 +140,7 @@ class SharedMemoryTest {
     void whatCannotWorkSaysWhy() throws Exception {
         InetSocketAddress server = rig.listen(new Echo());
 
-        assertThatThrownBy(() -> RdmaConfig.builder().providers("shm", "socket"))
+        assertThatThrownBy(() -> RdmaConfig.builder().providers("rxm", "socket"))
                 .hasMessageContaining("leave socket out");
         assertThat(Await.failure(rig.client
                         .clone()

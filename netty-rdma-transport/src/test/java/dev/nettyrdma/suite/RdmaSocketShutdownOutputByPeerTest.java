@@ -1,15 +1,15 @@
 package dev.nettyrdma.suite;
 
-import dev.nettyrdma.RdmaChannel;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.socket.SocketChannel;
 import io.netty.testsuite.transport.TestsuitePermutation.BootstrapFactory;
 import io.netty.testsuite.transport.socket.AbstractSocketShutdownOutputByPeerTest;
 import java.net.SocketAddress;
 import java.util.List;
 
-class RdmaSocketShutdownOutputByPeerTest extends AbstractSocketShutdownOutputByPeerTest<RdmaChannel> {
+class RdmaSocketShutdownOutputByPeerTest extends AbstractSocketShutdownOutputByPeerTest<SocketChannel> {
     @Override
     protected List<BootstrapFactory<ServerBootstrap>> newFactories() {
         return Suite.servers();
@@ -21,8 +21,8 @@ class RdmaSocketShutdownOutputByPeerTest extends AbstractSocketShutdownOutputByP
     }
 
     @Override
-    protected RdmaChannel newSocket() {
-        return (RdmaChannel) Suite.client()
+    protected SocketChannel newSocket() {
+        return (SocketChannel) Suite.client()
                 .handler(new ChannelInboundHandlerAdapter())
                 .register()
                 .syncUninterruptibly()
@@ -30,22 +30,22 @@ class RdmaSocketShutdownOutputByPeerTest extends AbstractSocketShutdownOutputByP
     }
 
     @Override
-    protected void connect(RdmaChannel peer, SocketAddress address) {
+    protected void connect(SocketChannel peer, SocketAddress address) {
         peer.connect(address).syncUninterruptibly();
     }
 
     @Override
-    protected void write(RdmaChannel peer, int data) {
+    protected void write(SocketChannel peer, int data) {
         peer.writeAndFlush(peer.alloc().buffer().writeByte(data)).syncUninterruptibly();
     }
 
     @Override
-    protected void shutdownOutput(RdmaChannel peer) {
+    protected void shutdownOutput(SocketChannel peer) {
         peer.shutdownOutput().syncUninterruptibly();
     }
 
     @Override
-    protected void close(RdmaChannel peer) {
+    protected void close(SocketChannel peer) {
         peer.close().syncUninterruptibly();
     }
 }

@@ -6,6 +6,7 @@ import dev.nettyrdma.RdmaChannelOption;
 import dev.nettyrdma.RdmaEventLoopGroup;
 import dev.nettyrdma.RdmaServerChannel;
 import dev.nettyrdma.testing.Environment;
+import dev.nettyrdma.testing.Stock;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.ByteBufAllocator;
@@ -22,9 +23,15 @@ import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.ThreadFactory;
 
 /** The groups, bootstraps and allocators with which Netty's own tests run on this transport. */
 final class Suite {
+    /** The transport that {@code RDMA_STOCK} names. The tests then ask for that, and get ours only from the agent. */
+    private static final Stock STOCK =
+            Optional.ofNullable(System.getenv("RDMA_STOCK")).map(Stock::valueOf).orElse(null);
+
     // Some tests block a loop, so the two ends never share one.
     private static final EventLoopGroup BOSS = group("boss", 1);
     private static final EventLoopGroup SERVERS = group("server", 2);
@@ -33,10 +40,10 @@ final class Suite {
     private Suite() {}
 
     private static EventLoopGroup group(String name, int threads) {
-        return new RdmaEventLoopGroup(
-                threads,
-                new DefaultThreadFactory("suite-" + name, true),
-                Environment.config().build());
+        ThreadFactory factory = new DefaultThreadFactory("suite-" + name, true);
+        return STOCK != null
+                ? STOCK.newGroup(threads, factory)
+                : new RdmaEventLoopGroup(threads, factory, Environment.config().build());
     }
 
     /**
@@ -44,6 +51,9 @@ final class Suite {
      * those that Netty itself tests with.
      */
     static List<ByteBufAllocator> allocators() {
+        if (STOCK != null) {
+            return List.of(ByteBufAllocator.DEFAULT);
+        }
         List<ByteBufAllocator> allocators = new ArrayList<>(List.of(RdmaByteBufAllocator.DEFAULT));
         allocators.addAll(
                 System.getenv("RDMA_ALL_ALLOCATORS") != null
@@ -76,21 +86,28 @@ final class Suite {
 
     /** Returns clients on the socket provider, for the tests whose peer is a {@code java.net} socket. */
     static List<BootstrapFactory<Bootstrap>> socketClients() {
-        return List.of(() -> client().option(RdmaChannelOption.PROVIDERS, "socket"));
+        return List.of(() -> STOCK != null ? client() : client().option(RdmaChannelOption.PROVIDERS, "socket"));
     }
 
     static List<BootstrapFactory<ServerBootstrap>> socketServers() {
-        return List.of(() -> new ServerBootstrap()
-                .group(BOSS, SERVERS)
-                .channel(RdmaServerChannel.class)
-                .option(RdmaChannelOption.PROVIDERS, "socket"));
+        return List.of(() -> STOCK != null
+                ? server()
+                : new ServerBootstrap()
+                        .group(BOSS, SERVERS)
+                        .channel(RdmaServerChannel.class)
+                        .option(RdmaChannelOption.PROVIDERS, "socket"));
     }
 
     static Bootstrap client() {
-        return new Bootstrap().group(CLIENTS).channel(RdmaChannel.class);
+        return STOCK != null
+                ? STOCK.client(CLIENTS)
+                : new Bootstrap().group(CLIENTS).channel(RdmaChannel.class);
     }
 
     private static ServerBootstrap server() {
+        if (STOCK != null) {
+            return STOCK.server(BOSS, SERVERS);
+        }
         io.netty.channel.ChannelFactory<ServerChannel> factory = Suite::newServerChannel;
         return new ServerBootstrap().group(BOSS, SERVERS).channelFactory(factory);
     }

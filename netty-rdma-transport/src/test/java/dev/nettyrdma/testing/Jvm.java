@@ -56,7 +56,11 @@ public final class Jvm implements AutoCloseable {
 
     /** Waits for a line of output with this prefix, and returns the rest of it. */
     public String awaitLine(String prefix) throws Exception {
-        Await.isTrueWithin(PATIENCE, () -> find(prefix) != null || !reader.isAlive());
+        return awaitLine(prefix, PATIENCE);
+    }
+
+    public String awaitLine(String prefix, Duration patience) throws Exception {
+        Await.isTrueWithin(patience, () -> find(prefix) != null || !reader.isAlive());
         assertThat(find(prefix))
                 .as("a line with '%s' in:%n%s", prefix, output())
                 .isNotNull();
@@ -83,6 +87,10 @@ public final class Jvm implements AutoCloseable {
                 .as("the exit status, after:%n%s", output())
                 .isEqualTo(status);
         return output();
+    }
+
+    public ProcessHandle handle() {
+        return process.toHandle();
     }
 
     public String output() {
