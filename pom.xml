@@ -21,6 +21,7 @@
   <modules>
     <module>native</module>
     <module>netty-rdma-transport</module>
+    <module>netty-rdma-agent</module>
     <module>netty-rdma-reactor</module>
     <module>netty-rdma-vertx</module>
     <module>netty-rdma-examples</module>
@@ -290,7 +291,7 @@
               </additionalOptions>
               <legacyMode>true</legacyMode>
               <quiet>true</quiet>
-              <sourceFileIncludes>dev/nettyrdma/*.java,dev/nettyrdma/micrometer/*.java,dev/nettyrdma/reactor/*.java,dev/nettyrdma/vertx/*.java</sourceFileIncludes>
+              <sourceFileIncludes>dev/nettyrdma/*.java,dev/nettyrdma/management/*.java,dev/nettyrdma/micrometer/*.java,dev/nettyrdma/reactor/*.java,dev/nettyrdma/vertx/*.java</sourceFileIncludes>
             </configuration>
             <executions>
               <execution>

@@ -2,12 +2,14 @@ package dev.nettyrdma.examples;
 
 import dev.nettyrdma.examples.bench.Bench;
 import dev.nettyrdma.examples.bench.MultiPing;
+import dev.nettyrdma.examples.cli.AgentCommand;
 import dev.nettyrdma.examples.cli.DatagramCommand;
 import dev.nettyrdma.examples.cli.EchoCommand;
 import dev.nettyrdma.examples.cli.PingPongCommand;
 import dev.nettyrdma.examples.cli.RmaCommand;
 import dev.nettyrdma.examples.cli.RpcCommand;
 import dev.nettyrdma.examples.doctor.Doctor;
+import dev.nettyrdma.examples.status.StatusCommand;
 import java.util.concurrent.ExecutionException;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -33,7 +35,9 @@ import picocli.CommandLine.ScopeType;
             DatagramCommand.class,
             MultiPing.class,
             Bench.class,
-            Doctor.class
+            Doctor.class,
+            StatusCommand.class,
+            AgentCommand.class
         })
 public final class Main {
     private Main() {}
