@@ -24,13 +24,20 @@ need_container_engine() {
     docker info >/dev/null 2>&1 || need_packages docker.io iproute2
 }
 
-# Sets "gradle" to conda-forge's Gradle, since Debian's is too old for JDK 25. It runs on our JDK and needs none of its own.
-need_gradle() {
-    local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/netty-rdma/gradle-9.3
-    gradle=$prefix/bin/gradle
-    if [[ ! -x $gradle ]]; then
-        command -v micromamba >/dev/null || die "the test with Gradle needs micromamba: https://mamba.readthedocs.io"
-        echo "netty-rdma: installing Gradle in $prefix" >&2
-        micromamba create --quiet --yes --no-deps --prefix "$prefix" --channel conda-forge gradle=9.3.1 >&2
+# Installs a package of conda-forge's, without what it depends on, and sets "conda" to where it is.
+need_conda_package() {
+    local package=$1 program=$2
+    conda=${XDG_CACHE_HOME:-$HOME/.cache}/netty-rdma/${package/=/-}
+    if [[ ! -x $conda/bin/$program ]]; then
+        command -v micromamba >/dev/null || die "the tests with $package need micromamba: https://mamba.readthedocs.io"
+        echo "netty-rdma: installing $package in $conda" >&2
+        micromamba create --quiet --yes --no-deps --prefix "$conda" --channel conda-forge "$package" >&2
     fi
+}
+
+# Sets "gradle" to conda-forge's Gradle, since Debian's is too old for JDK 25. It runs on our JDK and needs none of its own.
+# shellcheck disable=SC2034 # The caller reads it.
+need_gradle() {
+    need_conda_package gradle=9.3.1 gradle
+    gradle=$conda/bin/gradle
 }

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.github.dockerjava.api.DockerClient;
 import com.github.dockerjava.api.model.Network.Ipam;
+import dev.nettyrdma.it.agent.Status;
+import dev.nettyrdma.status.Snapshot;
 import dev.nettyrdma.testing.Await;
 import java.util.ArrayList;
 import java.util.List;
@@ -92,6 +94,22 @@ class ContainerTest {
         awaitMore(client, "verified");
 
         assertThat(count(client, "connected")).isEqualTo(3);
+    }
+
+    @Test
+    void theStatusIsReadFromOutsideAndTheDefaultCapRespectsTheMemoryLimit() throws Exception {
+        GenericContainer<?> node = node(10, SUBNET + 10)
+                .withEnv("JAVA_TOOL_OPTIONS", "-Xmx384m")
+                .withCreateContainerCmdModifier(create -> create.getHostConfig().withMemory(512L << 20));
+        node.start();
+        awaitMore(node, "verified");
+
+        Snapshot status = Status.of(node.getCurrentContainerInfo().getState().getPidLong());
+
+        assertThat(status.connections()).hasSize(2);
+        assertThat(status.maxRegisteredMemory())
+                .as("half of what the heap leaves")
+                .isBetween(64L << 20, 80L << 20);
     }
 
     @Test

@@ -6,11 +6,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 
 /** Runs the commands that set a rig up. */
-final class Shell {
+public final class Shell {
     private Shell() {}
 
     /** Returns the output of a script that must succeed. */
-    static String run(String script) throws IOException, InterruptedException {
+    public static String run(String script) throws IOException, InterruptedException {
         Process process = new ProcessBuilder("bash", "-euc", "PATH=$PATH:/usr/sbin:/sbin\n" + script)
                 .redirectErrorStream(true)
                 .start();

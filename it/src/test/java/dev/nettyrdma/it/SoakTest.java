@@ -86,7 +86,10 @@ class SoakTest {
                                 .replaceAll("\\s+", " "));
             }
 
-            assertThat(descriptors.getLast()).isLessThanOrEqualTo(descriptors.getFirst() + 2);
+            // An idle domain closes up to two seconds after its memory is back, so each count may include one.
+            Await.until(
+                    "no more descriptors are open than at first: " + descriptors,
+                    () -> new File("/proc/self/fd").list().length <= descriptors.getFirst() + 2);
             assertThat(heap.getLast()).isLessThanOrEqualTo(heap.getFirst() + 8);
             // The JIT takes its working memory from malloc too, at any moment, so this compares the lows.
             assertThat(Collections.min(malloc.subList(2, 5))).isLessThanOrEqualTo(malloc.getFirst() + 48);

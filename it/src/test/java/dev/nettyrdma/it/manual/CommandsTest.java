@@ -2,11 +2,18 @@ package dev.nettyrdma.it.manual;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.it.agent.Agents;
+import dev.nettyrdma.it.agent.EchoProgram;
 import dev.nettyrdma.testing.Jvm;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.jar.JarOutputStream;
+import java.util.jar.Manifest;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -40,7 +47,7 @@ class CommandsTest {
 
     @Test
     void theReadmesFirstCommandIsBrief() throws Exception {
-        List<String> commands = commands("{{README.md#netty-rdma sh 1}}");
+        List<String> commands = commands("{{README.md#netty-rdma sh 2}}");
 
         String printed = run(commands.getFirst());
 
@@ -49,6 +56,28 @@ class CommandsTest {
         assertThat(commands.subList(1, commands.size()))
                 .as("the others are what runs this test")
                 .containsExactly("bin/test", "bin/test --all");
+    }
+
+    @Test
+    void theAgent() throws Exception {
+        Manifest manifest = new Manifest();
+        manifest.getMainAttributes().putValue("Manifest-Version", "1.0");
+        manifest.getMainAttributes().putValue("Main-Class", EchoProgram.class.getName());
+        manifest.getMainAttributes()
+                .putValue(
+                        "Class-Path",
+                        Stream.of((Agents.PROGRAMS + ":" + Agents.NETTY).split(":"))
+                                .map(entry -> Path.of(entry).toUri().toString())
+                                .collect(Collectors.joining(" ")));
+        Path app = output.resolve("app.jar");
+        new JarOutputStream(Files.newOutputStream(app), manifest).close();
+
+        for (String command : commands("{{README.md#netty-rdma sh 1}}\n{{docs/agent.md#the-agent sh 1}}")) {
+            if (!command.isBlank()) {
+                String printed = run(command.replace("app.jar", app + " NIO 127.0.0.1 both"));
+                Agents.assertCarried(printed, command.contains("shm") ? "shm" : "socket", 600_000, 600_000);
+            }
+        }
     }
 
     @Test
