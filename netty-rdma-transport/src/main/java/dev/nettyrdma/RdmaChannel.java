@@ -4,6 +4,7 @@ import dev.nettyrdma.channel.NettyUnsafe;
 import dev.nettyrdma.channel.OneSidedCalls;
 import dev.nettyrdma.channel.PendingBytesPipeline;
 import dev.nettyrdma.channel.SocketChannelCore;
+import dev.nettyrdma.path.PathChange;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.rma.Transfer;
 import io.netty.buffer.ByteBuf;
@@ -56,13 +57,19 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
         super(parent);
     }
 
+    private static RdmaPathEvent newPathEvent(PathChange move) {
+        return new RdmaPathEvent(
+                move.previousProvider(), move.previousDevice(), move.provider(), move.device(), move.reason());
+    }
+
     /** Makes a child of a server channel, and returns its core. */
     static SocketChannelCore newChild(RdmaServerChannel parent) {
         return new RdmaChannel(parent).core;
     }
 
     /**
-     * Tells which provider carries this channel, which need not be the first that was listed. Any thread may call this.
+     * Tells which provider carries this channel, which need not be the first that was listed. It changes with an
+     * {@link RdmaPathEvent}. Any thread may call this.
      *
      * @return the provider's name, such as {@code "verbs"}, or null if the channel has not connected yet
      */
@@ -72,7 +79,7 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
     }
 
     /**
-     * Tells which RDMA device carries this channel. Any thread may call this.
+     * Tells which RDMA device carries this channel now. Any thread may call this.
      *
      * @return the device's name, such as {@code "mlx5_0"}, or null if the channel has not connected yet or its provider
      *     uses no device
@@ -307,7 +314,11 @@ public final class RdmaChannel extends AbstractChannel implements SocketChannel 
     private final class Io extends AbstractUnsafe implements NettyUnsafe {
         /** It is made here because Netty's constructor asks for {@link RdmaChannel#unsafe} before the channel's fields are set. */
         final SocketChannelCore core = new SocketChannelCore(
-                RdmaChannel.this, this, RdmaByteBufAllocator.DEFAULT, () -> new RdmaChannel().core);
+                RdmaChannel.this,
+                this,
+                RdmaByteBufAllocator.DEFAULT,
+                () -> new RdmaChannel().core,
+                RdmaChannel::newPathEvent);
 
         @Override
         public void connect(SocketAddress remote, @Nullable SocketAddress local, ChannelPromise promise) {

@@ -49,6 +49,16 @@ public final class RdmaStats {
         return connectionsOver(Providers.parseList("provider", provider));
     }
 
+    /**
+     * Counts the connections on one RDMA device.
+     *
+     * @param device the device's name, such as {@code "mlx5_0"}
+     * @return the number of connections that it carries now
+     */
+    public long connectionsOn(String device) {
+        return loops.stream().mapToLong(loop -> loop.connectionsOn(device)).sum();
+    }
+
     /** {@return the number of frames sent, with or without payload} A frame is one message of the stream protocol. */
     public long sends() {
         return sum(Counter.SENDS);
@@ -165,6 +175,31 @@ public final class RdmaStats {
     /** {@return the fallbacks from a provider that was skipped because it had just failed for the same peer} */
     public long rememberedFallbacks() {
         return sum(Counter.FALLBACKS_REMEMBERED);
+    }
+
+    /** {@return the times that a connection moved up to the fabric, back to its own adapter, or to a less busy one} */
+    public long movesToBetterPaths() {
+        return sum(Counter.MOVES_TO_BETTER_PATH);
+    }
+
+    /** {@return the times that a connection went on over another path because its link had broken} */
+    public long movesAfterLoss() {
+        return sum(Counter.MOVES_AFTER_LOSS);
+    }
+
+    /** {@return the times that a connection went on over another path because its link had fallen silent} */
+    public long movesAfterSilence() {
+        return sum(Counter.MOVES_AFTER_SILENCE);
+    }
+
+    /** {@return the further links for a connection that were dialled, or accepted, and could not be set up} */
+    public long failedJoins() {
+        return sum(Counter.FAILED_JOINS);
+    }
+
+    /** {@return the clients that asked to join a connection with a wrong, old or repeated ticket} */
+    public long refusedJoins() {
+        return sum(Counter.REFUSED_JOINS);
     }
 
     /** {@return the clients that listeners turned down for a bad hello, or for waiting too long} */

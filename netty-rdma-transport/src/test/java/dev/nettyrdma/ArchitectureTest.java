@@ -33,6 +33,7 @@ class ArchitectureTest {
             in("status"),
             in("management"),
             in("connect"),
+            in("path"),
             in("rma"),
             in("datagram"),
             in("rdm"),
@@ -210,6 +211,7 @@ class ArchitectureTest {
                         "RdmaRegion",
                         "Access",
                         "RdmaRemoteRegion",
+                        "RdmaPathEvent",
                         "RdmaWriteEvent");
     }
 }

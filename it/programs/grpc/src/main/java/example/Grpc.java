@@ -9,6 +9,7 @@ import io.grpc.TlsChannelCredentials;
 import io.grpc.TlsServerCredentials;
 import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
 import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
+import io.grpc.stub.BlockingClientCall;
 import io.grpc.stub.ClientCalls;
 import io.grpc.stub.ServerCalls;
 import java.io.ByteArrayInputStream;
@@ -27,7 +28,8 @@ import javax.net.ssl.TrustManagerFactory;
 
 /**
  * An echo service on shaded gRPC with TLS. Its arguments are {@code server KEYS HOST}, which runs until its input ends or
- * has a line, or {@code client KEYS HOST PORT CALLS BYTES}. The keys are a PKCS #12 file for the name {@code localhost}.
+ * has a line, {@code client KEYS HOST PORT CALLS BYTES}, or {@code stream KEYS HOST PORT}, which keeps one call going until its input
+ * has a line. The keys are a PKCS #12 file for the name {@code localhost}.
  */
 public final class Grpc {
     private static final char[] PASSWORD = "password".toCharArray();
@@ -35,6 +37,11 @@ public final class Grpc {
     private static final MethodDescriptor<byte[], byte[]> ECHO = MethodDescriptor.newBuilder(new Bytes(), new Bytes())
             .setType(MethodDescriptor.MethodType.UNARY)
             .setFullMethodName("example/Echo")
+            .build();
+
+    private static final MethodDescriptor<byte[], byte[]> STREAM = ECHO.toBuilder()
+            .setType(MethodDescriptor.MethodType.BIDI_STREAMING)
+            .setFullMethodName("example/Stream")
             .build();
 
     private Grpc() {}
@@ -45,7 +52,11 @@ public final class Grpc {
             serve(keys, new InetSocketAddress(arguments[2], 0));
         } else {
             ManagedChannel channel = connect(keys, new InetSocketAddress(arguments[2], Integer.parseInt(arguments[3])));
-            call(channel, Integer.parseInt(arguments[4]), Integer.parseInt(arguments[5]));
+            if (arguments[0].equals("stream")) {
+                stream(channel);
+            } else {
+                call(channel, Integer.parseInt(arguments[4]), Integer.parseInt(arguments[5]));
+            }
             channel.shutdown().awaitTermination(1, TimeUnit.MINUTES);
         }
     }
@@ -63,6 +74,7 @@ public final class Grpc {
                             reply.onNext(request);
                             reply.onCompleted();
                         }))
+                        .addMethod(STREAM, ServerCalls.asyncBidiStreamingCall(reply -> reply))
                         .build())
                 .build()
                 .start();
@@ -99,6 +111,31 @@ public final class Grpc {
         }
         Arrays.sort(nanos, calls / 2, calls);
         System.out.println("median ns " + nanos[calls * 3 / 4]);
+    }
+
+    /** Has messages echoed on one call, which no retry would bring back if its connection were lost. */
+    private static void stream(ManagedChannel channel) throws Exception {
+        BlockingClientCall<byte[], byte[]> call =
+                ClientCalls.blockingBidiStreamingCall(channel, STREAM, CallOptions.DEFAULT);
+        Random random = new Random(1);
+        byte[] request = new byte[20_000];
+        boolean last = false;
+        for (int count = 0; !last; count++) {
+            last = System.in.available() > 0;
+            random.nextBytes(request);
+            call.write(request);
+            if (!Arrays.equals(request, call.read())) {
+                throw new AssertionError("other bytes came back in message " + count);
+            }
+            if (count == 2) {
+                System.out.println("streaming");
+            }
+            Thread.sleep(200);
+        }
+        call.halfClose();
+        if (call.read() == null) {
+            System.out.println("the stream has ended in order");
+        }
     }
 
     private static final class Bytes implements MethodDescriptor.Marshaller<byte[]> {

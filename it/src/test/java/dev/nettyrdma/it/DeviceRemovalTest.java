@@ -25,7 +25,7 @@ class DeviceRemovalTest {
     private final Rig rig = new Rig();
 
     @Test
-    void itsChannelsAreResetOtherDevicesGoOnAndItsListenerReturns() throws Exception {
+    void itsChannelsMoveOtherDevicesGoOnAndItsListenerReturns() throws Exception {
         Recorder neighbour = new Recorder();
         Channel elsewhere = rig.pair(neighbour, new Echo()).client();
         rig.server.localAddress(System.getenv("RDMA_FAR_ADDR"), 0);
@@ -37,8 +37,9 @@ class DeviceRemovalTest {
 
         Shell.run("rdma link del rxe_far >/dev/null 2>&1 &");
 
-        assertThat(atServer.awaitFailure()).hasMessageContaining("Connection reset");
-        assertThat(atClient.awaitFailure()).hasMessageContaining("Connection reset");
+        assertThat(atServer.awaitLoss()).startsWith("the link");
+        assertThat(atClient.awaitLoss()).startsWith("the link");
+        assertThat(pair.child().device()).isNotEqualTo("rxe_far");
         Await.until("both listeners have noticed", () -> rig.servers.stats().listenerFailures() == 2);
         assertThat(pair.listener().isActive()).isTrue();
         neighbour.assertEchoes(elsewhere, 300_000);

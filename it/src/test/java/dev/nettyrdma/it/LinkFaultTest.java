@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.nettyrdma.RdmaChannel;
 import dev.nettyrdma.RdmaChannelOption;
+import dev.nettyrdma.it.paths.Rails;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.Environment;
@@ -42,9 +43,9 @@ class LinkFaultTest {
     private final Recorder echoes = new Recorder();
 
     @AutoClose
-    private final Rig rig = new Rig();
+    private final Rig rig = Rails.rig("verbs", "rxe_far", "rxe_near", "");
 
-    /** Puts the two ends on the two devices. The client must bind its address, or the traffic bypasses the link. */
+    /** Puts the two ends on the two devices, and leaves them no others. The client must bind its address, or the traffic bypasses the link. */
     LinkFaultTest() {
         rig.server.localAddress(far, 0);
         rig.client.localAddress(near, 0);
@@ -143,14 +144,17 @@ class LinkFaultTest {
 
     @Test
     void aWildcardListenerServesEveryDevice() throws Exception {
-        rig.server.localAddress(0);
-        int port = rig.listen(new Echo()).getPort();
+        try (Rig everywhere = new Rig()) {
+            everywhere.server.localAddress(0);
+            int port = everywhere.listen(new Echo()).getPort();
+            everywhere.client.localAddress(near, 0);
 
-        rig.assertEchoes(new InetSocketAddress(far, port), SIZE);
-        rig.client.localAddress(Environment.ADDRESS, 0);
-        rig.assertEchoes(new InetSocketAddress(Environment.ADDRESS, port), SIZE);
+            everywhere.assertEchoes(new InetSocketAddress(far, port), SIZE);
+            everywhere.client.localAddress(Environment.ADDRESS, 0);
+            everywhere.assertEchoes(new InetSocketAddress(Environment.ADDRESS, port), SIZE);
 
-        assertThat(Shell.run("rdma res show qp")).contains("link rxe_far/1", "link rxe_near/1", "link rxe0/1");
-        assertThat(rig.servers.stats().connections("verbs")).isEqualTo(2);
+            assertThat(Shell.run("rdma res show qp")).contains("link rxe_far/1", "link rxe_near/1", "link rxe0/1");
+            assertThat(everywhere.servers.stats().connections("verbs")).isEqualTo(2);
+        }
     }
 }

@@ -73,8 +73,8 @@ public class MicroBenchmarks {
         RegisteredMemory.get().newLoopPool(loop);
         client = new End();
         server = new End();
-        Hello request = client.stream.open();
-        client.stream.onConnected(server.stream.open(), 0);
+        Hello request = client.stream.leg().open();
+        client.stream.onConnected(server.stream.leg().open(), 0);
         server.stream.onConnected(request, 0);
     }
 
@@ -104,8 +104,8 @@ public class MicroBenchmarks {
             message.readerIndex(0);
             stream.write(this);
             stream.endTurn();
-            stream.onSent();
-            peer.stream.onFrame(peer.receives.remove().clear().writeBytes(frame));
+            stream.leg().onSent();
+            peer.stream.leg().onFrame(peer.receives.remove().clear().writeBytes(frame));
             return peer.stream.inbox().poll().release();
         }
 

@@ -10,6 +10,7 @@ import dev.nettyrdma.RdmaChannelOption;
 import dev.nettyrdma.RdmaConfig;
 import dev.nettyrdma.RdmaEventLoopGroup;
 import dev.nettyrdma.RdmaServerChannel;
+import dev.nettyrdma.connect.Rehearsal;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.ByteBuf;
@@ -35,7 +36,7 @@ import java.util.concurrent.TimeUnit;
  * Measures what the transport itself adds to a 64 B message on the path that verbs takes. Two channels on one loop echo
  * to each other, with libfabric's data calls replaced by {@code it/src/test/c/stand-in.c}. The calls into native code
  * stay, and so does their cost. Run it in the checkout's root. The arguments are the number of rounds, and of messages
- * in each.
+ * in each. {@code -Dmovable=true} measures a stream that can move, as one on verbs can.
  */
 public final class OwnShareBenchmark {
     private static final int SIZE = 64;
@@ -72,6 +73,9 @@ public final class OwnShareBenchmark {
         SymbolLookup standIn = installStandIn();
         MemorySegment timing = standIn.findOrThrow("timing").reinterpret(Long.BYTES);
         MemorySegment share = standIn.findOrThrow("share_nanos").reinterpret(Long.BYTES);
+        if (Boolean.getBoolean("movable")) {
+            Rehearsal.open();
+        }
         Echo echo = new Echo();
         Channel client = connect(echo);
         long loopThread = client.eventLoop()

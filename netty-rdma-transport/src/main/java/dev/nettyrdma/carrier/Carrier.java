@@ -1,5 +1,6 @@
 package dev.nettyrdma.carrier;
 
+import dev.nettyrdma.path.PathChange;
 import dev.nettyrdma.provider.Provider;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -47,6 +48,11 @@ public interface Carrier {
      */
     default boolean isBroken() {
         return failure() != null;
+    }
+
+    /** Returns the oldest move to another path that the owner has not been given, or null. */
+    default @Nullable PathChange takeMove() {
+        return null;
     }
 
     /** Stops notifying the owner until {@link #resume}, because the channel has been deregistered from its loop. */

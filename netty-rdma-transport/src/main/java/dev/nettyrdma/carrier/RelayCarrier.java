@@ -62,15 +62,15 @@ public final class RelayCarrier implements Carrier, OneSidedCarrier {
             ChannelOption.IP_TOS);
 
     private final Twin twin;
-    private final Provider provider;
+    private final StreamCarrier connection;
     private final HiddenChannel hidden;
     private final RelayInput input;
     private final RelayOutput output;
     private @Nullable Future<?> periodicNotification;
 
-    private RelayCarrier(CarrierOwner owner, Twin twin, Provider provider, long startOffset) {
+    private RelayCarrier(CarrierOwner owner, Twin twin, StreamCarrier connection, long startOffset) {
         this.twin = twin;
-        this.provider = provider;
+        this.connection = connection;
         hidden = new HiddenChannel(owner, twin.channel());
         input = new RelayInput(hidden);
         output = new RelayOutput(hidden, startOffset, twin::isBroken);
@@ -86,7 +86,7 @@ public final class RelayCarrier implements Carrier, OneSidedCarrier {
      * @param startOffset how many bytes the owner has given to the connection so far
      */
     public static RelayCarrier start(CarrierOwner owner, Twin twin, StreamCarrier connection, long startOffset) {
-        RelayCarrier relay = new RelayCarrier(owner, twin, connection.provider(), startOffset);
+        RelayCarrier relay = new RelayCarrier(owner, twin, connection, startOffset);
         connection.home().register(relay.hidden.newPromise()).addListener(registered -> {
             if (!registered.isSuccess()) {
                 connection.discardInputAfterHomeLoop();
@@ -101,7 +101,7 @@ public final class RelayCarrier implements Carrier, OneSidedCarrier {
 
     @Override
     public Provider provider() {
-        return provider;
+        return connection.provider();
     }
 
     @Override

@@ -1,10 +1,12 @@
 package dev.nettyrdma.carrier;
 
 import dev.nettyrdma.connect.Connection;
+import dev.nettyrdma.connect.Mover;
 import dev.nettyrdma.loop.Counter;
 import dev.nettyrdma.loop.Hints;
 import dev.nettyrdma.loop.LoopTasks;
 import dev.nettyrdma.option.TransportOptions;
+import dev.nettyrdma.path.PathChange;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.rma.Region;
 import dev.nettyrdma.rma.Transfer;
@@ -17,6 +19,8 @@ import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
 import java.net.SocketException;
+import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
@@ -90,6 +94,36 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier, Traffic {
         return connection.device();
     }
 
+    /** Returns what moves the stream, or null if it cannot move. */
+    public @Nullable Mover mover() {
+        return connection.mover();
+    }
+
+    @Override
+    public @Nullable PathChange takeMove() {
+        Mover mover = connection.mover();
+        return mover == null ? null : mover.log().take();
+    }
+
+    @Override
+    public String path() {
+        return Objects.toString(connection.ends(), "");
+    }
+
+    @Override
+    public List<String> moves() {
+        Mover mover = connection.mover();
+        return mover == null
+                ? List.of()
+                : mover.log().latest().stream().map(PathChange::toString).toList();
+    }
+
+    @Override
+    public @Nullable String whyNotOnFabric() {
+        Mover mover = connection.mover();
+        return mover == null ? null : mover.whyNotOnFabric();
+    }
+
     @Override
     public long bytesSent() {
         return stream.takenBytes();
@@ -149,7 +183,18 @@ public final class StreamCarrier implements Carrier, OneSidedCarrier, Traffic {
 
     @Override
     public void expose(Region region, Promise<Region.Key> promise) throws IOException {
-        connection.startOneSided().expose(region, promise);
+        Mover mover = connection.mover();
+        if (mover == null) {
+            connection.startOneSided().expose(region, promise);
+            return;
+        }
+        mover.whenSettled(() -> {
+            try {
+                connection.startOneSided().expose(region, promise);
+            } catch (IOException | RuntimeException e) {
+                promise.tryFailure(e);
+            }
+        });
     }
 
     @Override

@@ -90,6 +90,14 @@ final class StreamOutput implements CarrierOutput {
 
     @Override
     public void writeLast(Source source) throws IOException {
+        try {
+            takeLast(source);
+        } finally {
+            stream.letGoOfSharedBuffers();
+        }
+    }
+
+    private void takeLast(Source source) throws IOException {
         if (stream.hasEnded() || !source.hasData()) {
             dropAfterPeerClose(source);
             return;
@@ -156,6 +164,7 @@ final class StreamOutput implements CarrierOutput {
     @Override
     public void shutdown() {
         connection.endOneSided();
+        stream.letGoOfSharedBuffers();
         stream.shutdownOutput();
         stream.endTurn();
     }

@@ -69,6 +69,11 @@ final class Addresses {
         return isIpv6OnlyByDefault() ? List.of(ANY_IPV6, ANY_IPV4) : List.of(ANY_IPV6);
     }
 
+    /** Returns what a libfabric provider must bind to serve every address. */
+    static List<InetAddress> wildcards(PlainSockets sockets) {
+        return hostsFor(new InetSocketAddress(ANY_IPV4, 0), sockets);
+    }
+
     private static boolean isIpv6OnlyByDefault() {
         // A stream, unlike a file channel, can be read by a thread that has been interrupted.
         try (InputStream setting = new FileInputStream("/proc/sys/net/ipv6/bindv6only")) {

@@ -1,6 +1,7 @@
 package dev.nettyrdma.channel;
 
 import dev.nettyrdma.management.ConnectionStatus;
+import dev.nettyrdma.provider.Adapters;
 import dev.nettyrdma.status.Census;
 import dev.nettyrdma.status.Traffic;
 import io.netty.util.NetUtil;
@@ -35,7 +36,17 @@ final class ConnectionReport {
                         Objects.requireNonNullElse(connection.device(), ""),
                         connection.bytesSent(),
                         connection.bytesReceived(),
-                        whyNotFirst.get()));
+                        whyNotFirst(connection),
+                        connection.path(),
+                        connection.moves()));
+    }
+
+    private String whyNotFirst(Traffic connection) {
+        String why = connection.whyNotOnFabric();
+        if (why == null) {
+            return whyNotFirst.get();
+        }
+        return why.isEmpty() ? "" : Adapters.PROVIDER + " [" + why + "]";
     }
 
     /** Gives the address in numbers, since a name would come from the application or from a peer's DNS. */

@@ -74,9 +74,12 @@ final class FabricAcceptor extends Acceptor implements Listener.Owner {
                 rules,
                 address,
                 Addresses.hostsFor(address, handler.sockets()),
+                Addresses.wildcards(handler.sockets()),
+                handler.paths(),
                 backlog,
                 config.socketOptions().sharesPort(),
-                config.socketOptions().hasSpare());
+                config.socketOptions().hasSpare(),
+                false);
         listener = new Listener(handler.engine(), request, sockets, this);
         config.socketOptions()
                 .warnOfNoEffect(

@@ -245,6 +245,11 @@ final class FlushedWrites implements Source, ChannelOutboundBuffer.MessageProces
     }
 
     @Override
+    public boolean isGivenAway() {
+        return piece.isGivenAway();
+    }
+
+    @Override
     public void skip(int length) {
         takenBytes += length;
         offset += length;

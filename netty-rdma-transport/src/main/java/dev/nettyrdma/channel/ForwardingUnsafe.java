@@ -26,6 +26,10 @@ final class ForwardingUnsafe implements Channel.Unsafe {
         this.core = core;
     }
 
+    SocketChannelCore core() {
+        return core;
+    }
+
     @Override
     public void write(Object message, ChannelPromise promise) {
         SocketCarrier socket = core.socket();

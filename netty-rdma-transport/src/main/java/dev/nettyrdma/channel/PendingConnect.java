@@ -67,7 +67,7 @@ final class PendingConnect implements FallbackConnector.Outcome {
                 channel.eventLoop(),
                 handler.rulesFor(owner.config().options()).forConnection(remote.getAddress(), remote.getPort()),
                 channel.config().getConnectTimeoutMillis(),
-                new FallbackConnector.Target(remote, local, sink, sink.window()),
+                new FallbackConnector.Target(remote, local, sink, sink.window(), handler.paths()),
                 plainSocket,
                 this);
     }

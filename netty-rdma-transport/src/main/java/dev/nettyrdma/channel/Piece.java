@@ -1,7 +1,11 @@
 package dev.nettyrdma.channel;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.nettyrdma.memory.ChunkBuffer;
 import dev.nettyrdma.memory.RegisteredMemory;
 import dev.nettyrdma.memory.Slab;
+import dev.nettyrdma.stream.Source;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.CompositeByteBuf;
 import java.nio.ByteBuffer;
@@ -22,12 +26,17 @@ final class Piece {
     int index;
     int remaining;
 
+    /** Whether the writer has given the buffer away, or null if nobody has asked yet. */
+    private @Nullable Boolean givenAway;
+
     /** Finds the piece that starts this far into a message's readable bytes. */
     void find(ByteBuf message, int offset) {
         ByteBuf holder = message;
+        givenAway = null;
         index = message.readerIndex() + offset;
         remaining = message.writerIndex() - index;
         while (remaining > 0 && holder instanceof CompositeByteBuf composite) {
+            givenAway = composite.refCnt() == 1 ? givenAway : Boolean.FALSE;
             int component = composite.toComponentIndex(index);
             index -= composite.toByteIndex(component);
             holder = composite.internalComponent(component);
@@ -49,6 +58,7 @@ final class Piece {
         for (ByteBuffer view : slice.nioBuffers(index, Math.min(remaining, LOOK_AHEAD_BYTES))) {
             ByteBuf own = RegisteredMemory.get().findLargeBuffer(view);
             if (own != null && before == 0) {
+                givenAway = false;
                 index = 0;
                 remaining = own.readableBytes();
                 return own;
@@ -60,6 +70,31 @@ final class Piece {
         }
         remaining = before;
         return slice;
+    }
+
+    /** See {@link Source#isGivenAway}. The first answer stands, since the references that follow are the transport's own. */
+    boolean isGivenAway() {
+        if (givenAway == null) {
+            givenAway = hasOneOwner(requireNonNull(buffer));
+        }
+        return givenAway;
+    }
+
+    /** Tells whether a buffer's memory belongs to it and not to something that it wraps, and has only this reference. */
+    @SuppressWarnings("ReferenceEquality")
+    private static boolean hasOneOwner(ByteBuf buffer) {
+        ByteBuf root = buffer;
+        while (root.unwrap() != null) {
+            root = root.unwrap();
+        }
+        boolean ownsItsMemory = root instanceof ChunkBuffer
+                || (root == buffer
+                        && !(root instanceof CompositeByteBuf)
+                        && root.alloc().isDirectBufferPooled());
+        // An unreleasable view of a buffer also has a count of 1, but that does not change.
+        int references = buffer.retain().refCnt();
+        buffer.release();
+        return ownsItsMemory && references == 2 && root.refCnt() == 1;
     }
 
     void advance(int length) {

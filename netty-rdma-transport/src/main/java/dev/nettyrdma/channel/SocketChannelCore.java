@@ -8,6 +8,7 @@ import dev.nettyrdma.carrier.SocketCarrier;
 import dev.nettyrdma.carrier.StreamCarrier;
 import dev.nettyrdma.loop.LoopTasks;
 import dev.nettyrdma.option.RdmaChannelConfig;
+import dev.nettyrdma.path.PathChange;
 import dev.nettyrdma.provider.Provider;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
@@ -24,6 +25,7 @@ import java.nio.channels.ClosedChannelException;
 import java.util.concurrent.Executor;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -61,16 +63,21 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
 
     private BooleanSupplier relayHasMore = () -> false;
 
+    /** Tells the pipeline of a move to another path. A twin tells that of the channel which it stands in for. */
+    private Consumer<PathChange> onMove;
+
     /**
      * Makes the core of a channel. This runs inside Netty's constructor, when the channel has no pipeline yet.
      *
      * @param twinFactory makes the twin that is needed if this channel moves to another loop; see {@link RelayCarrier}
+     * @param newPathEvent makes the user event for a move to another path
      */
     public SocketChannelCore(
             SocketChannel channel,
             NettyUnsafe netty,
             ByteBufAllocator registeredAllocator,
-            Supplier<SocketChannelCore> twinFactory) {
+            Supplier<SocketChannelCore> twinFactory,
+            Function<PathChange, Object> newPathEvent) {
         super(channel);
         this.netty = netty;
         this.twinFactory = twinFactory;
@@ -80,6 +87,7 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
         shortcut = new WriteShortcut(channel, netty, this);
         unsafe = new ForwardingUnsafe(netty, shortcut, this);
         writeFlushed = netty::writeFlushed;
+        onMove = change -> channel.pipeline().fireUserEventTriggered(newPathEvent.apply(change));
     }
 
     @Override
@@ -215,6 +223,7 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
         if (old instanceof StreamCarrier connection && connection.home() != eventLoop()) {
             SocketChannelCore twin = twinFactory.get();
             twin.setup.takeOverWhenRegistered(connection, setup);
+            twin.onMove = onMove;
             Carrier relay = RelayCarrier.start(
                     this,
                     new RelayTwin(twin),
@@ -325,6 +334,9 @@ public final class SocketChannelCore extends ChannelCore implements ConnectionSe
      * delivered before a write can fail and close the channel.
      */
     private void readAndWrite(Carrier current, ChannelWriter output) {
+        for (PathChange move = current.takeMove(); move != null && isOpen(); move = current.takeMove()) {
+            onMove.accept(move);
+        }
         if (output.hasFlushed()) {
             output.completeReleasedWrites(current);
         }

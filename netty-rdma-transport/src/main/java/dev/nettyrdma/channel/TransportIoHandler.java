@@ -7,6 +7,7 @@ import dev.nettyrdma.loop.Engine;
 import dev.nettyrdma.loop.LoopDriver;
 import dev.nettyrdma.option.LoopSettings;
 import dev.nettyrdma.option.OptionTable;
+import dev.nettyrdma.provider.PathSettings;
 import dev.nettyrdma.provider.ProviderRules;
 import dev.nettyrdma.status.StatusPublisher;
 import io.netty.channel.Channel;
@@ -40,6 +41,7 @@ public final class TransportIoHandler implements IoHandler {
 
     private final ThreadAwareExecutor executor;
     private final ProviderRules rules;
+    private final PathSettings paths;
     private final Delegate delegate;
     private final PlainSockets sockets;
     private final Engine engine;
@@ -60,6 +62,7 @@ public final class TransportIoHandler implements IoHandler {
         this.delegate = delegate;
         this.sockets = sockets;
         rules = settings.rules();
+        paths = settings.paths();
         engine = new Engine(executor, new Host(), counters);
         driver = new LoopDriver(engine, delegate, settings.spinTime().toNanos());
         StatusPublisher.retain();
@@ -137,6 +140,10 @@ public final class TransportIoHandler implements IoHandler {
     /** Returns what chooses the providers of a channel with these options on this loop. */
     ProviderRules rulesFor(OptionTable options) {
         return options.rulesOr(rules);
+    }
+
+    PathSettings paths() {
+        return paths;
     }
 
     PlainSockets sockets() {

@@ -1,7 +1,10 @@
 package dev.nettyrdma.connect;
 
+import dev.nettyrdma.provider.Adapters;
+import dev.nettyrdma.provider.PathSettings;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.provider.ProviderRules;
+import dev.nettyrdma.provider.Subnet;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -11,16 +14,35 @@ import java.util.List;
  *
  * @param address the address as the application gave it
  * @param hosts what each libfabric provider must bind to serve that address. A wildcard can take two
+ * @param wildcards the same for the wildcard, on which the connections take their joins
  * @param sharesPort whether {@code SO_REUSEPORT} is set, which only the {@code socket} provider can honour
  * @param standsIn whether the agent has put this listener in place of a stock one, which needs only its TCP port to be free
+ * @param joinsOnly whether it takes no new connections
  */
 public record BindRequest(
         ProviderRules rules,
         InetSocketAddress address,
         List<InetAddress> hosts,
+        List<InetAddress> wildcards,
+        PathSettings paths,
         int backlog,
         boolean sharesPort,
-        boolean standsIn) {
+        boolean standsIn,
+        boolean joinsOnly) {
+    /** Returns the request of a {@link JoinEntrance}. */
+    static BindRequest forJoins(MoveTerms.OfServer terms, int backlog) {
+        return new BindRequest(
+                ProviderRules.always(List.of(Adapters.PROVIDER)),
+                new InetSocketAddress(Subnet.addressOf(new byte[4]), 0),
+                terms.wildcards(),
+                terms.wildcards(),
+                terms.settings(),
+                backlog,
+                false,
+                false,
+                true);
+    }
+
     List<Provider> providers() {
         return rules.forListener(address);
     }

@@ -2,7 +2,10 @@ package dev.nettyrdma.connect;
 
 import dev.nettyrdma.fabric.Errno;
 import dev.nettyrdma.fabric.FabricException;
+import dev.nettyrdma.provider.Adapter;
+import dev.nettyrdma.provider.Adapters;
 import dev.nettyrdma.provider.Catalog;
+import dev.nettyrdma.provider.DeviceFilter;
 import dev.nettyrdma.provider.FabricProvider;
 import dev.nettyrdma.provider.FallbackLog;
 import dev.nettyrdma.provider.MsgProvider;
@@ -18,6 +21,7 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Binds the providers of a new {@link Listener} to one port number, and leaves out those that cannot be used. */
@@ -35,6 +39,9 @@ final class Binder {
 
     @Nullable
     LocalEntrance entrance;
+
+    /** Where verbs could not listen, for lack of a device with that address. */
+    AwaitedAddresses awaited = new AwaitedAddresses();
 
     /** What each libfabric provider binds. */
     List<InetAddress> hosts;
@@ -82,10 +89,27 @@ final class Binder {
                     .filter(failures::containsKey)
                     .findFirst()
                     .orElseThrow();
-            listener.count(Catalog.fallbackFrom(preferred));
-            FallbackLog.report("Listening on", address(), bound, failures);
+            if (takesMovingStreams()) {
+                failures.put(
+                        Adapters.PROVIDER,
+                        new BindException(
+                                "this is no RDMA interface's address, so connections start on tcp and move to the fabric"));
+            }
+            if (failures.size() > 1 || !takesMovingStreams()) {
+                listener.count(Catalog.fallbackFrom(preferred));
+                FallbackLog.report("Listening on", address(), bound, failures);
+            }
         }
         return address();
+    }
+
+    /** Tells whether verbs is left out only because the address is an ordinary one, which keeps no stream from the fabric. */
+    private boolean takesMovingStreams() {
+        MsgProvider tcp = MoveTerms.tcpIn(bound);
+        return failures.containsKey(Adapters.PROVIDER)
+                && tcp != null
+                && MoveTerms.allows(tcp, request.providers(), request.paths())
+                && Adapters.current().ordinary().contains(request.address().getAddress());
     }
 
     private InetSocketAddress address() {
@@ -102,11 +126,14 @@ final class Binder {
     private boolean bindAll(List<Provider> providers) {
         port = request.address().getPort();
         failures.clear();
+        awaited = new AwaitedAddresses();
         boolean sharing = false;
         for (Provider provider : providers) {
             try {
                 if (LocalEntrance.isNeeded(provider, providers)) {
                     openEntrance((FabricProvider) provider);
+                } else if (provider == Adapters.PROVIDER) {
+                    listenOnAdapters();
                 } else if (provider instanceof FabricProvider fabric) {
                     listen(fabric);
                 } else {
@@ -169,6 +196,45 @@ final class Binder {
                 throw e;
             }
             openAll(over, List.of(requested));
+        }
+    }
+
+    /** Listens with verbs on the address and on its twins. One of them is enough, and the others are awaited. */
+    private void listenOnAdapters() throws IOException {
+        int first = endpoints.size();
+        InetAddress own = request.address().getAddress();
+        IOException failure = null;
+        for (InetAddress host : Stream.concat(Stream.of(own), request.paths().addressMap().twinsOf(own).stream())
+                .distinct()
+                .toList()) {
+            try {
+                checkDevice(host);
+                if (host.equals(own)) {
+                    listen(Adapters.PROVIDER);
+                } else {
+                    openAll(Adapters.PROVIDER, List.of(host));
+                }
+            } catch (IOException e) {
+                if (hasErrno(e, Errno.ADDRESS_IN_USE)) {
+                    closeFrom(first);
+                    throw e;
+                }
+                failure = e;
+                (host.equals(own) ? hosts : List.of(host)).forEach(awaited::add);
+            }
+        }
+        if (failure != null && endpoints.size() == first) {
+            throw failure;
+        }
+    }
+
+    private void checkDevice(InetAddress host) throws BindException {
+        Adapters.Survey survey = Adapters.current();
+        Adapter adapter = survey.find(host);
+        DeviceFilter devices = request.paths().devices();
+        String barred = adapter != null ? devices.whyNot(adapter.device(), host) : devices.whyNone(survey);
+        if (barred != null) {
+            throw new BindException(barred);
         }
     }
 

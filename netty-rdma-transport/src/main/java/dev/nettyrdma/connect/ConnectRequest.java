@@ -1,11 +1,14 @@
 package dev.nettyrdma.connect;
 
+import dev.nettyrdma.fabric.Endpoint;
 import dev.nettyrdma.fabric.Errno;
 import dev.nettyrdma.fabric.FabricException;
 import dev.nettyrdma.fabric.Info;
 import dev.nettyrdma.loop.Engine;
 import dev.nettyrdma.msg.LinkFactory;
 import dev.nettyrdma.msg.LoopDomain;
+import dev.nettyrdma.path.Tickets;
+import dev.nettyrdma.provider.AddressMap;
 import dev.nettyrdma.provider.Diagnosis;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.stream.Geometry;
@@ -15,6 +18,7 @@ import dev.nettyrdma.stream.Sink;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketException;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,17 +33,30 @@ public final class ConnectRequest {
     private final Info info;
     private final Hello hello;
     private final LinkFactory links;
-    private final @Nullable InetSocketAddress remoteAddress;
+    private final AddressMap addressMap;
+    private final MoveTerms.@Nullable OfServer terms;
+
+    /** The client's address on this link. */
+    private final @Nullable InetSocketAddress linkAddress;
+
     private final @Nullable InetSocketAddress localAddress;
     private final long arrivalNanos = System.nanoTime();
     private boolean settled;
 
-    ConnectRequest(ListeningEndpoint listener, Info info, Hello hello, LinkFactory links) {
+    ConnectRequest(
+            ListeningEndpoint listener,
+            Info info,
+            Hello hello,
+            LinkFactory links,
+            AddressMap addressMap,
+            MoveTerms.@Nullable OfServer terms) {
+        this.addressMap = addressMap;
+        this.terms = terms;
         this.links = links;
         this.listener = listener;
         this.info = info;
         this.hello = hello;
-        remoteAddress = info.destination();
+        linkAddress = info.destination();
         localAddress = listener.provider().reportsDialledAddress() ? info.source() : listener.address();
     }
 
@@ -60,16 +77,47 @@ public final class ConnectRequest {
      * @throws Withdrawn if the client has gone, or the request was already settled
      */
     public synchronized Connection accept(Engine engine, Sink sink, int window) throws IOException {
+        Connection connection =
+                open(engine, (domain, endpoint, prepared) -> new Connection(domain, endpoint, prepared, sink, window));
+        InetSocketAddress dialled = isMapped() ? localAddress() : listener.dialledBy(linkAddress);
+        answer(() -> connection.accept(hello, linkAddress, dialled, terms));
+        return connection;
+    }
+
+    /**
+     * Accepts a join on the loop of its stream. The request is settled even if this fails.
+     *
+     * @param onOpened is given the new link, which the caller must close if this fails
+     */
+    synchronized void acceptJoin(Mover mover, Tickets.Ticket ticket, Consumer<PathLink> onOpened) throws IOException {
+        Mover.NewLink added =
+                open(mover.connection.engine(), (domain, endpoint, prepared) -> mover.addLink(domain, endpoint));
+        onOpened.accept(added.link());
+        added.link().expect(linkAddress, data -> added.link().leg.onConnected(hello));
+        answer(() -> added.endpoint().accept(ticket.answer(added.hello().answering(hello))));
+    }
+
+    /** Makes something of the request's endpoint, which it takes over. */
+    private interface Opener<T> {
+        T open(LoopDomain domain, Endpoint endpoint, LinkFactory.Prepared links) throws IOException;
+    }
+
+    /** Sends the answer on that endpoint. */
+    private interface Answer {
+        void send() throws IOException;
+    }
+
+    /** Takes the first step of an accept, which settles the request if it fails. */
+    private <T> T open(Engine engine, Opener<T> opener) throws IOException {
         if (settled) {
             throw new Withdrawn("the listener closed, or the channel was not registered in time");
         }
-        Connection connection;
         try {
             LoopDomain domain =
                     LoopDomain.findOrOpen(engine, listener.provider(), info.queueDepth(Geometry.DEFAULT.queueDepth()));
             domain.checkRoom();
             LinkFactory.Prepared prepared = links.prepare(engine);
-            connection = new Connection(domain, domain.domain().openEndpoint(info), prepared, sink, window);
+            return opener.open(domain, domain.domain().openEndpoint(info), prepared);
         } catch (IOException | RuntimeException e) {
             reject(Rejection.RESOURCES);
             if (e instanceof FabricException error) {
@@ -78,14 +126,17 @@ public final class ConnectRequest {
             }
             throw e;
         }
+    }
+
+    /** Takes the second step, and settles the request. */
+    private void answer(Answer answer) throws Withdrawn {
         try {
-            connection.accept(hello, listener.dialledBy(remoteAddress));
+            answer.send();
         } catch (IOException e) {
             reject(Rejection.NOT_ACCEPTED);
             throw new Withdrawn(String.valueOf(e.getMessage()));
         }
         settle();
-        return connection;
     }
 
     /** Rejects the request, unless it is already settled. Any thread may call this. */
@@ -111,8 +162,27 @@ public final class ConnectRequest {
         return links.provider();
     }
 
+    /** Returns the address on the fabric at which the request has arrived, or null if it came over tcp. */
+    @Nullable
+    InetSocketAddress fabricAddress() {
+        return listener.provider().usesVerbsDevice() ? localAddress : null;
+    }
+
+    /** Tells whether a join has come a way that its stream may take. Another listener of the process may allow more. */
+    boolean isWithin(MoveTerms.OfServer streamTerms) {
+        InetSocketAddress arrival = fabricAddress();
+        return arrival == null
+                ? listener.address().equals(streamTerms.tcpListener())
+                : streamTerms.settings().devices().whyNot(info.domainName(), arrival.getAddress()) == null;
+    }
+
+    /** Tells whether the client's application has dialled the ordinary twin of the address that the request came to. */
+    private boolean isMapped() {
+        return hello.has(Hello.MAPPED);
+    }
+
     public @Nullable InetSocketAddress remoteAddress() {
-        return remoteAddress;
+        return isMapped() && linkAddress != null ? addressMap.ordinaryOf(linkAddress) : linkAddress;
     }
 
     /**
@@ -120,7 +190,10 @@ public final class ConnectRequest {
      * address, which may be a wildcard; {@link Connection#localAddress} has the exact one after the accept.
      */
     public @Nullable InetSocketAddress localAddress() {
-        InetSocketAddress dialled = listener.dialledBy(remoteAddress);
+        if (isMapped() && localAddress != null) {
+            return addressMap.ordinaryOf(localAddress);
+        }
+        InetSocketAddress dialled = listener.dialledBy(linkAddress);
         return dialled != null ? dialled : localAddress;
     }
 }

@@ -1,23 +1,21 @@
 package dev.nettyrdma.connect;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.nettyrdma.fabric.Endpoint;
 import dev.nettyrdma.loop.Counters;
 import dev.nettyrdma.loop.Engine;
 import dev.nettyrdma.loop.Participant;
-import dev.nettyrdma.msg.EndpointLink;
 import dev.nettyrdma.msg.LinkFactory;
-import dev.nettyrdma.msg.LinkOwner;
 import dev.nettyrdma.msg.LoopDomain;
+import dev.nettyrdma.msg.MsgLink;
 import dev.nettyrdma.msg.RmaLink;
-import dev.nettyrdma.provider.Diagnosis;
+import dev.nettyrdma.path.Ends;
+import dev.nettyrdma.path.Tickets;
 import dev.nettyrdma.provider.FabricProvider;
 import dev.nettyrdma.rma.OneSidedAccess;
 import dev.nettyrdma.stream.Hello;
+import dev.nettyrdma.stream.Leg;
 import dev.nettyrdma.stream.Sink;
 import dev.nettyrdma.stream.Stream;
-import io.netty.buffer.ByteBuf;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
@@ -27,12 +25,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One connection, from its handshake to its close. It joins a {@link Stream}, which holds the protocol's state, to the
- * link that carries the frames, and has the {@link Engine} drive both.
+ * link that carries the frames, and has the {@link Engine} drive both. If both ends let the stream move, a {@link Mover}
+ * finds it further links.
  *
  * <p>The owner registers an {@linkplain #setObserver observer}, which is called whenever something may have changed and
  * must ask the stream what that is. Only the loop that made the connection may use it.
  */
-public final class Connection extends Participant implements LinkOwner, OneSidedAccess.Host {
+public final class Connection extends Participant implements OneSidedAccess.Host {
     /** How long the accepting side waits for the client to finish the handshake. */
     private static final long ACCEPT_TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(30);
 
@@ -51,19 +50,17 @@ public final class Connection extends Participant implements LinkOwner, OneSided
     }
 
     private final Engine engine;
-    private final EndpointLink link;
+    private final ConnectionLinks links;
     private final Stream stream;
     private final Hello hello;
     private final long openedNanos = System.nanoTime();
 
     private Runnable observer = () -> {};
 
-    /** The hello from the client's request. It is null on the connecting side. */
-    private @Nullable Hello clientHello;
-
+    private boolean accepting;
     private @Nullable InetSocketAddress localAddress;
 
-    /** The address that the client's application dialled, if its request came in by a {@link LocalEntrance}. */
+    /** The address that the client's application dialled, if its request came in at another. */
     private @Nullable InetSocketAddress dialledAddress;
 
     private @Nullable OneSidedAccess oneSided;
@@ -73,7 +70,9 @@ public final class Connection extends Participant implements LinkOwner, OneSided
 
     private boolean established;
     private boolean notifyOnTick;
-    private boolean endpointClosed;
+    private boolean removed;
+    private long livenessNanos;
+    private volatile @Nullable Mover mover;
 
     /** The writer whose bytes an exit of the JVM is to deliver, or null if the exit is to be a reset. */
     private @Nullable Writer exitWriter;
@@ -87,15 +86,27 @@ public final class Connection extends Participant implements LinkOwner, OneSided
     private long tickIntervalNanos = Engine.SWEEP_NANOS;
 
     /** Opens the link and posts its first receives. This takes over the endpoint, and closes it on failure. */
-    Connection(LoopDomain domain, Endpoint endpoint, LinkFactory.Prepared links, Sink sink, int window)
+    Connection(LoopDomain domain, Endpoint endpoint, LinkFactory.Prepared prepared, Sink sink, int window)
             throws IOException {
         engine = domain.engine();
-        link = links.open(domain, endpoint, this);
-        stream = new Stream(link, sink, link.provider().geometry(), window, engine.counters());
-        if (link instanceof RmaLink) {
+        PathLink first = new PathLink(
+                this,
+                domain,
+                endpoint,
+                prepared,
+                link -> new Stream(
+                                link,
+                                sink,
+                                link.provider().geometry(),
+                                window,
+                                domain.engine().counters())
+                        .leg());
+        links = new ConnectionLinks(first, engine.counters());
+        stream = first.leg.stream();
+        if (first.link instanceof RmaLink) {
             stream.setNoteHandler(note -> startOneSided().onNote(note));
         }
-        Hello opened = stream.open();
+        Hello opened = first.leg.open();
         if (opened == null) {
             stream.terminate();
             throw domain.outOfMemory();
@@ -105,92 +116,122 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         engine.add(this);
     }
 
-    /** Starts the client's side of the handshake. A failure closes the connection. */
-    void connect(InetSocketAddress remote) throws IOException {
+    /**
+     * Starts the client's side of the handshake. A failure closes the connection.
+     *
+     * @param terms how the stream may move, or null if it may not
+     */
+    void connect(InetSocketAddress remote, MoveTerms.@Nullable OfClient terms) throws IOException {
+        PathLink first = links.current();
+        first.expect(remote, data -> onAnswered(data, terms));
         try {
-            link.connect(remote, hello);
+            first.link.connect(remote, terms == null ? hello : terms.announce(hello));
         } catch (IOException e) {
             stream.terminate();
             throw e;
         }
     }
 
-    /** Starts the server's side of the handshake by answering the client's hello. A failure closes the connection. */
-    void accept(Hello clientHello, @Nullable InetSocketAddress dialledAddress) throws IOException {
-        this.clientHello = clientHello;
+    private void onAnswered(byte[] data, MoveTerms.@Nullable OfClient terms) {
+        try {
+            Hello answer = Hello.decode(data);
+            if (terms != null && answer.supportsMoves()) {
+                mover = new ClientMover(this, terms, Tickets.decode(data), answer.has(Hello.TCP_JOINS));
+            }
+            establish(answer);
+        } catch (ProtocolException e) {
+            stream.leg().onDisconnect(e, false);
+        }
+        if (terms != null && localAddress != null) {
+            localAddress = terms.asTheApplicationSees(localAddress);
+        }
+    }
+
+    /**
+     * Starts the server's side of the handshake by answering the client's hello. A failure closes the connection.
+     *
+     * @param terms how the stream may move, or null if it may not
+     */
+    void accept(
+            Hello request,
+            @Nullable InetSocketAddress client,
+            @Nullable InetSocketAddress dialledAddress,
+            MoveTerms.@Nullable OfServer terms)
+            throws IOException {
         this.dialledAddress = dialledAddress;
+        accepting = true;
         stream.letPeerProbeFirst();
-        localAddress = link.localAddress();
+        PathLink first = links.current();
+        // The hello comes from the request, because on tcp 2.6 the data of the FI_CONNECTED event is garbage.
+        first.expect(client, data -> establish(request));
+        InetSocketAddress reached = first.link.localAddress();
+        localAddress = reached;
         try {
-            link.accept(hello.answering(clientHello));
+            if (terms != null && request.supportsMoves() && reached != null && MoveTerms.allows(reached)) {
+                ServerMover follower = new ServerMover(this, terms, reached);
+                mover = follower;
+                ((MsgLink) first.link).accept(follower.announce(hello.answering(request)));
+            } else {
+                first.link.accept(hello.answering(request));
+            }
         } catch (IOException e) {
             stream.terminate();
             throw e;
         }
     }
 
-    @Override
-    public void onConnected(byte[] data) {
-        try {
-            // The accepting side uses the hello from the request, because on tcp 2.6 the data of its FI_CONNECTED event
-            // is garbage.
-            Hello peer = clientHello != null ? clientHello : Hello.decode(data);
-            peerSupportsNotes = peer.supportsNotes();
-            stream.onConnected(peer, System.nanoTime());
-        } catch (Hello.Unacceptable e) {
-            stream.onDisconnect(e);
-            return;
-        }
-        InetSocketAddress bound = link.localAddress();
+    private void establish(Hello peer) {
+        peerSupportsNotes = peer.supportsNotes();
+        stream.onConnected(peer, System.nanoTime());
+        InetSocketAddress bound = links.current().link.localAddress();
         localAddress = bound != null ? bound : localAddress;
         established = true;
-        engine.counters().addConnections(provider().name(), 1);
-        engine.requestDispatch(this);
+        links.count(1);
     }
 
-    @Override
-    public void onFrame(ByteBuf frame) {
+    /** Notes that a frame has arrived. */
+    void onTraffic() {
         idleSinceTick = false;
-        stream.onFrame(frame);
         engine.requestDispatch(this);
     }
 
-    @Override
-    public void onSent() {
-        if (stream.onSent() || oneSided != null) {
-            engine.requestDispatch(this);
+    /** Notes that a link has connected, broken or closed, or that the stream has moved or ended. */
+    void onLinkChanged() {
+        if (stream.hasEnded() && !removed) {
+            removed = true;
+            if (established) {
+                links.count(-1);
+            }
+            engine.remove(this);
         }
+        Mover current = mover;
+        if (current != null) {
+            current.due = true;
+        }
+        onTraffic();
     }
 
-    @Override
-    public void onOneSidedCompleted() {
-        requireNonNull(oneSided).onOneSidedCompleted();
-    }
-
-    @Override
-    public void onDisconnect(IOException cause) {
-        if (Diagnosis.isReset(cause)) {
-            stream.onPeerGone();
+    void onEndpointClosed(PathLink closed) {
+        links.remove(closed);
+        if (closed == links.current()) {
+            dropOneSided();
         }
-        stream.onDisconnect(cause);
-    }
-
-    @Override
-    public void onLinkClosed() {
-        if (established) {
-            engine.counters().addConnections(provider().name(), -1);
-        }
-        engine.remove(this);
         engine.requestDispatch(this);
     }
 
-    @Override
-    public void onEndpointClosed() {
-        endpointClosed = true;
+    /** Notes that the stream has moved to this leg. */
+    void onMoved(Leg leg) {
+        dropOneSided();
+        links.moveTo(leg);
+        onLinkChanged();
+    }
+
+    /** Ends the one-sided access of a link that the stream has left. If the stream goes on, that was not in use. */
+    private void dropOneSided() {
         if (oneSided != null) {
             oneSided.onEndpointClosed();
+            oneSided = stream.hasEnded() ? oneSided : null;
         }
-        engine.requestDispatch(this);
     }
 
     @Override
@@ -198,6 +239,10 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         engine.requestEndTurn(this);
         if (oneSided != null) {
             oneSided.dispatch();
+        }
+        Mover current = mover;
+        if (current != null && current.due) {
+            current.dispatch();
         }
         observer.run();
     }
@@ -213,21 +258,27 @@ public final class Connection extends Participant implements LinkOwner, OneSided
 
     @Override
     protected long tick(long nowNanos) {
+        Mover current = mover;
+        if (current != null && established) {
+            current.tick(nowNanos);
+        }
         // Skip an idle stream that has no deadline due. With thousands of idle connections, ticking each stream would
         // be most of the loop's work.
         if (idleSinceTick && !notifyOnTick && nowNanos - nextStreamTickNanos < 0) {
             return tickIntervalNanos;
         }
-        if (clientHello != null && !established && nowNanos - openedNanos > ACCEPT_TIMEOUT_NANOS) {
-            stream.onDisconnect(new SocketException("Connection reset: the client did not finish connecting"));
+        if (accepting && !established && nowNanos - openedNanos > ACCEPT_TIMEOUT_NANOS) {
+            stream.leg()
+                    .onDisconnect(new SocketException("Connection reset: the client did not finish connecting"), false);
         }
+        long released = stream.releasedBytes();
         stream.tick(nowNanos);
         idleSinceTick = true;
         nextStreamTickNanos = nowNanos + stream.nanosUntilNextTick(nowNanos);
-        if (stream.hasUnsent()) {
+        if (stream.hasUnsent() || current != null) {
             engine.requestEndTurn(this);
         }
-        if (notifyOnTick) {
+        if (notifyOnTick || stream.releasedBytes() != released) {
             engine.requestDispatch(this);
         }
         return tickIntervalNanos;
@@ -295,7 +346,7 @@ public final class Connection extends Participant implements LinkOwner, OneSided
      * @throws ProtocolException if the peer's hello did not offer it
      */
     public OneSidedAccess startOneSided() throws ProtocolException {
-        if (!(link instanceof RmaLink rmaLink)) {
+        if (!(links.current().link instanceof RmaLink rmaLink)) {
             throw provider().noOneSidedAccess();
         }
         if (!peerSupportsNotes) {
@@ -343,7 +394,7 @@ public final class Connection extends Participant implements LinkOwner, OneSided
      */
     public void prepareToWrite() {
         if (stream.wouldStartMerging() || stream.isShortOfSlots()) {
-            link.pollBeforeMerging(stream.isShortOfSlots());
+            links.current().link.pollBeforeMerging(stream.isShortOfSlots());
         }
     }
 
@@ -356,6 +407,7 @@ public final class Connection extends Participant implements LinkOwner, OneSided
     public void close(boolean abort, long timeoutNanos) {
         idleSinceTick = false;
         endOneSided();
+        stream.letGoOfSharedBuffers();
         long deadline = System.nanoTime() + timeoutNanos;
         if (abort || !established) {
             stream.abort(deadline);
@@ -375,14 +427,15 @@ public final class Connection extends Participant implements LinkOwner, OneSided
     /** Sets how long the peer may be silent before the connection is reset. 0 turns the check off. */
     public void setLivenessTimeout(long nanos) {
         idleSinceTick = false;
+        livenessNanos = nanos;
         stream.setLivenessTimeout(nanos);
         tickIntervalNanos = nanos == 0 ? Engine.SWEEP_NANOS : Math.max(MIN_TICK_NANOS, nanos / TICKS_PER_TIMEOUT);
         engine.sweepWithin(tickIntervalNanos);
     }
 
-    /** Tells whether the stream has ended and the endpoint is closed too, which can be some turns later. */
+    /** Tells whether the stream has ended and every endpoint is closed too, which can be some turns later. */
     public boolean isReleased() {
-        return endpointClosed;
+        return stream.hasEnded() && links.areAllClosed();
     }
 
     /** Tells whether the handshake has succeeded, whatever has happened since. */
@@ -395,17 +448,40 @@ public final class Connection extends Participant implements LinkOwner, OneSided
         return established || stream.hasEnded();
     }
 
+    /** Returns what moves the stream, or null if it cannot move. Any thread may call this. */
+    public @Nullable Mover mover() {
+        return mover;
+    }
+
+    /** Returns the addresses of the link that carries the stream, or null if they are unknown. Any thread may call this. */
+    public @Nullable Ends ends() {
+        return links.current().ends();
+    }
+
+    ConnectionLinks links() {
+        return links;
+    }
+
+    Engine engine() {
+        return engine;
+    }
+
+    /** Returns the liveness timeout, or 0 if there is none. */
+    long livenessNanos() {
+        return livenessNanos;
+    }
+
     public Counters counters() {
         return engine.counters();
     }
 
     /** Any thread may call this. */
     public @Nullable String device() {
-        return link.device();
+        return links.current().link.device();
     }
 
     public FabricProvider provider() {
-        return link.provider();
+        return links.current().link.provider();
     }
 
     public @Nullable InetSocketAddress localAddress() {

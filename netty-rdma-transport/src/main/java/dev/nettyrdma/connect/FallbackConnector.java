@@ -1,13 +1,13 @@
 package dev.nettyrdma.connect;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.nettyrdma.loop.Counter;
 import dev.nettyrdma.loop.Engine;
+import dev.nettyrdma.provider.Adapters;
 import dev.nettyrdma.provider.Catalog;
 import dev.nettyrdma.provider.Diagnosis;
 import dev.nettyrdma.provider.FabricProvider;
 import dev.nettyrdma.provider.FallbackLog;
+import dev.nettyrdma.provider.PathSettings;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.provider.SocketProvider;
 import dev.nettyrdma.stream.Sink;
@@ -15,7 +15,8 @@ import java.io.IOException;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
-import java.util.HashSet;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -42,6 +43,9 @@ public final class FallbackConnector {
     /** The longest wait for a provider that is not the last. Left alone, an unanswered verbs connect takes 102 s. */
     private static final long ATTEMPT_MILLIS = 2000;
 
+    /** The same, from when the request was sent, for an address that is {@linkplain FirstLink#isDoubtful doubtful}. */
+    private static final long DOUBTFUL_MILLIS = 250;
+
     /**
      * Describes the connection to make.
      *
@@ -49,7 +53,13 @@ public final class FallbackConnector {
      * @param sink the reader's side of the stream
      * @param window how many received bytes may wait for the reader
      */
-    public record Target(InetSocketAddress remote, @Nullable InetSocketAddress local, Sink sink, int window) {}
+    public record Target(
+            InetSocketAddress remote, @Nullable InetSocketAddress local, Sink sink, int window, PathSettings paths) {
+        /** Returns the same connection with other addresses. */
+        Target at(InetSocketAddress otherRemote, @Nullable InetSocketAddress otherLocal) {
+            return new Target(otherRemote, otherLocal, sink, window, paths);
+        }
+    }
 
     /**
      * Receives the result, on the loop. It is called at most once, and not at all after a cancellation or if the
@@ -89,19 +99,37 @@ public final class FallbackConnector {
     private final ArrayDeque<Provider> untried;
     private final Map<Provider, IOException> failures = new LinkedHashMap<>();
 
-    /** The providers in {@link #failures} that were not tried, because {@link RecentFailures} listed them. */
-    private final Set<Provider> skipped = new HashSet<>();
+    private final FirstLink firstLink;
 
-    /** The providers in {@link #failures} that are not to be remembered: they cost no wait, or timed out once and were excused. */
-    private final Set<Provider> excused = new HashSet<>();
+    /** The attempts that were not made, because {@link RecentFailures} listed them. */
+    private final List<Attempt> skipped = new ArrayList<>();
+
+    private record Attempt(Provider provider, InetSocketAddress peer) {}
+
+    /** The failures that {@link RecentFailures} is to be told of, if another attempt succeeds. */
+    private final Map<Attempt, IOException> toRemember = new HashMap<>();
+
+    /** Whether a failure of the current attempt is not one of those: it cost no wait, or timed out once and was excused. */
+    private boolean excused;
+
+    /** The address by which {@link RecentFailures} knows the current attempt's peer. */
+    private InetSocketAddress peer;
 
     /** Why the first provider was not used. This counter is incremented if a later one connects. */
     private Counter fallbackReason = Counter.FALLBACKS_REFUSED;
 
+    /** The provider whose attempt got only {@link #DOUBTFUL_MILLIS}. It has a full one if all the others fail. */
+    private @Nullable Provider cutShort;
+
+    private boolean owesFullAttempt;
+
+    /** Whether verbs was not even tried, since the address is known to be no adapter's. */
+    private boolean isOrdinaryAddress;
+
     private boolean cancelled;
     private @Nullable Provider current;
 
-    /** Where the current attempt goes, which is the target unless that has a {@link LocalEntrance}. */
+    /** Where the current attempt goes, which is the target unless that has a {@link LocalEntrance} or a twin. */
     private Target dialled;
 
     private @Nullable Runnable cancelAttempt;
@@ -137,6 +165,8 @@ public final class FallbackConnector {
         this.providers = providers;
         untried = new ArrayDeque<>(providers);
         dialled = target;
+        peer = target.remote;
+        firstLink = new FirstLink(target, providers, timers);
     }
 
     public void start() {
@@ -167,7 +197,6 @@ public final class FallbackConnector {
     private void goWithoutLibfabric() {
         while (untried.peek() instanceof FabricProvider provider) {
             untried.remove();
-            excused.add(provider);
             failures.put(provider, new ConnectException("libfabric was still loading"));
         }
         untried.removeIf(FabricProvider.class::isInstance);
@@ -209,33 +238,43 @@ public final class FallbackConnector {
         IOException hopeless = Catalog.knownAbsence(provider);
         Target redirected =
                 hopeless == null && LocalEntrance.isPossible(provider) ? LocalEntrance.redirect(target) : null;
-        dialled = redirected != null ? redirected : target;
+        dialled = redirected != null ? redirected : firstLink.next(provider);
+        peer = redirected != null ? target.remote : dialled.remote;
+        if (firstLink.hasMore(provider)) {
+            untried.addFirst(provider);
+        }
+        if (hopeless == null) {
+            hopeless = firstLink.whyPointless(provider, dialled);
+            isOrdinaryAddress |= hopeless != null;
+        }
         if (hopeless == null && redirected == null && LocalEntrance.isNeeded(provider, providers)) {
             hopeless = new ConnectException("no listener of this user's on this host offers it beside socket");
         }
+        excused = hopeless != null;
         if (hopeless != null) {
-            excused.add(provider);
             onFailed(provider, hopeless);
             return;
         }
-        String recent = untried.isEmpty() ? null : RecentFailures.find(provider, target.remote);
+        String recent = untried.isEmpty() ? null : RecentFailures.find(provider, peer);
         if (recent != null) {
-            skipped.add(provider);
-            onFailed(provider, Counter.FALLBACKS_REMEMBERED, new ConnectException("it failed a moment ago: " + recent));
+            excused = true;
+            isOrdinaryAddress |= recent.equals(RecentFailures.ORDINARY);
+            skipped.add(new Attempt(provider, peer));
+            onFailed(provider, Counter.FALLBACKS_REMEMBERED, new ConnectException(recent));
             return;
         }
         attempt(
                 provider,
                 provider instanceof FabricProvider fabric
                         && fabric.usesVerbsDevice()
-                        && RecentFailures.hasAnswered(provider, target.remote));
+                        && RecentFailures.hasAnswered(provider, peer));
     }
 
     /** Starts an attempt. In a storm of them, it waits for its turn. */
     private void attempt(Provider provider, boolean mayTimeOutOnce) {
         if (!(provider instanceof FabricProvider fabric)) {
             engine.pacer().runSocketConnect(() -> attemptSocket(provider, mayTimeOutOnce));
-        } else if (FabricConnectAttempt.mayBlock(fabric)) {
+        } else if (EndpointOpening.mayBlock(fabric)) {
             attemptWhenAdmitted(fabric, mayTimeOutOnce);
         } else {
             engine.pacer().run(() -> attemptOnLoop(fabric, mayTimeOutOnce));
@@ -247,8 +286,8 @@ public final class FallbackConnector {
             return;
         }
         startTimer(provider, mayTimeOutOnce);
-        Runnable cancel =
-                plainSocket.connect(handOver -> onConnected(provider, handOver), cause -> onFailed(provider, cause));
+        Runnable cancel = plainSocket.connect(
+                handOver -> onConnected(provider, false, handOver), cause -> onFailed(provider, cause));
         // If the connect failed at once, the next provider's attempt has started and must stay cancellable.
         cancelAttempt = current == provider ? cancel : cancelAttempt;
     }
@@ -256,7 +295,7 @@ public final class FallbackConnector {
     private void attemptOnLoop(FabricProvider provider, boolean mayTimeOutOnce) {
         if (!cancelled) {
             startTimer(provider, mayTimeOutOnce);
-            newAttempt(provider).start();
+            newAttempt(provider).opening.start();
         }
     }
 
@@ -269,27 +308,52 @@ public final class FallbackConnector {
             return;
         }
         startTimer(provider, mayTimeOutOnce);
-        ticket = queue.add(target.remote.getAddress(), newAttempt(provider)::start);
+        ticket = queue.add(peer.getAddress(), newAttempt(provider).opening::start);
     }
 
     private FabricConnectAttempt newAttempt(FabricProvider provider) {
-        FabricConnectAttempt next = new FabricConnectAttempt(engine, provider, dialled, new Outcome() {
-            @Override
-            public void onConnected(Connection connection) {
-                FallbackConnector.this.onConnected(provider, () -> outcome.onConnected(connection));
-            }
+        FabricConnectAttempt next = new FabricConnectAttempt(
+                engine,
+                provider,
+                dialled,
+                firstLink.terms(provider, dialled),
+                () -> onRequestSent(provider),
+                new Outcome() {
+                    @Override
+                    public void onConnected(Connection connection) {
+                        FallbackConnector.this.onConnected(
+                                provider, connection.mover() != null, () -> outcome.onConnected(connection));
+                    }
 
-            @Override
-            public void onFailed(IOException cause) {
-                FallbackConnector.this.onFailed(provider, cause);
-            }
-        });
+                    @Override
+                    public void onFailed(IOException cause) {
+                        FallbackConnector.this.onFailed(provider, cause);
+                    }
+                });
         cancelAttempt = next::cancel;
         return next;
     }
 
+    private void onRequestSent(Provider provider) {
+        if (timer != null
+                && cutShort == null
+                && attemptMillis > DOUBTFUL_MILLIS
+                && firstLink.isDoubtful(provider, peer)) {
+            timer.cancel(false);
+            timer = timers.schedule(() -> cutShort(provider), DOUBTFUL_MILLIS, TimeUnit.MILLISECONDS);
+        }
+    }
+
+    private void cutShort(Provider provider) {
+        cutShort = provider;
+        owesFullAttempt = true;
+        excused = true;
+        onFailed(
+                provider, Counter.FALLBACKS_TIMED_OUT, new ConnectException("no answer in " + DOUBTFUL_MILLIS + " ms"));
+    }
+
     private void startTimer(Provider provider, boolean mayTimeOutOnce) {
-        if (!untried.isEmpty()) {
+        if (!untried.isEmpty() || provider == cutShort) {
             timer = timers.schedule(() -> onTimer(provider, mayTimeOutOnce), attemptMillis, TimeUnit.MILLISECONDS);
         }
     }
@@ -311,10 +375,8 @@ public final class FallbackConnector {
             attempt(provider, false);
             return;
         }
-        if (isExcused) {
-            excused.add(provider);
-        }
-        RecentFailures.onSilence(provider, target.remote);
+        excused = isExcused;
+        RecentFailures.onSilence(provider, peer);
         onFailed(provider, Counter.FALLBACKS_TIMED_OUT, new ConnectException("no answer in " + attemptMillis + " ms"));
     }
 
@@ -333,20 +395,28 @@ public final class FallbackConnector {
         }
     }
 
-    private void onConnected(Provider used, Runnable handOver) {
+    private void onConnected(Provider used, boolean mayMove, Runnable handOver) {
         cancel();
         if (used instanceof FabricProvider) {
-            RecentFailures.onAnswer(used, target.remote);
+            RecentFailures.onAnswer(used, peer);
         }
+        // Failures are remembered only after a success, which shows that the peer is up and lacks those providers.
+        // Skipped ones are not renewed, so that they are tried again when their entry expires.
+        toRemember.forEach((attempt, cause) -> RecentFailures.remember(attempt.provider, attempt.peer, cause));
+        if (cutShort != null && used != cutShort) {
+            RecentFailures.onTcp(target.remote, mayMove);
+        }
+        failures.remove(used);
         if (!failures.isEmpty()) {
-            // Failures are remembered only after a success, which shows that the peer is up and lacks those providers.
-            // Skipped ones are not renewed, so that they are tried again when their entry expires.
-            failures.keySet().stream()
-                    .filter(provider -> !skipped.contains(provider) && !excused.contains(provider))
-                    .forEach(provider ->
-                            RecentFailures.remember(provider, target.remote, requireNonNull(failures.get(provider))));
-            engine.counters().increment(fallbackReason);
-            FallbackLog.report("Connected to", target.remote, used, failures);
+            // A stream that may move is logged only if it has to stay. At an ordinary address it is not counted before
+            // then either.
+            boolean isExpectedToMove = mayMove && failures.keySet().equals(Set.of(Adapters.PROVIDER));
+            if (!isExpectedToMove || !isOrdinaryAddress) {
+                engine.counters().increment(fallbackReason);
+            }
+            if (!isExpectedToMove) {
+                FallbackLog.report("Connected to", target.remote, used, failures);
+            }
         }
         handOver.run();
     }
@@ -355,16 +425,25 @@ public final class FallbackConnector {
         onFailed(provider, Catalog.fallbackFrom(provider), cause);
     }
 
-    private void onFailed(Provider provider, Counter reason, IOException cause) {
+    private void onFailed(Provider provider, Counter reason, IOException error) {
+        IOException cause = peer.equals(target.remote) ? error : FirstLink.atTwin(peer, error, failures.get(provider));
         endAttempt();
+        if (untried.isEmpty() && owesFullAttempt && cutShort != null) {
+            owesFullAttempt = false;
+            untried.add(cutShort);
+        }
         if (!untried.isEmpty()) {
             fallbackReason = failures.isEmpty() ? reason : fallbackReason;
             failures.put(provider, cause);
+            if (!excused) {
+                toRemember.put(new Attempt(provider, peer), error);
+            }
             tryNext();
             return;
         }
         // Nothing worked, so the next connect should try the skipped providers too.
-        skipped.forEach(other -> RecentFailures.forget(other, target.remote));
+        skipped.forEach(attempt -> RecentFailures.forget(attempt.provider, attempt.peer));
+        failures.remove(provider);
         String others = failures.isEmpty() ? "" : ", after " + FallbackLog.describe(failures);
         outcome.onFailed(Diagnosis.reworded(cause, cause.getMessage() + " (over " + provider + others + ")"));
     }

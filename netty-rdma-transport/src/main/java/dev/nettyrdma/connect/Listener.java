@@ -3,20 +3,24 @@ package dev.nettyrdma.connect;
 import dev.nettyrdma.loop.Counter;
 import dev.nettyrdma.loop.Engine;
 import dev.nettyrdma.loop.MovableParticipant;
+import dev.nettyrdma.provider.Adapters;
 import dev.nettyrdma.provider.Catalog;
+import dev.nettyrdma.provider.DeviceFilter;
 import dev.nettyrdma.provider.FabricProvider;
 import dev.nettyrdma.provider.MsgProvider;
 import dev.nettyrdma.provider.Provider;
-import dev.nettyrdma.provider.ProviderRules;
 import dev.nettyrdma.stream.Rejection;
+import io.netty.util.NetUtil;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
+import java.net.BindException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.SocketException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
@@ -41,7 +45,9 @@ public final class Listener extends MovableParticipant {
     private final int backlog;
     private final Owner owner;
     private final InetSocketAddress address;
-    private final ProviderRules rules;
+    private final Admission admission;
+    private final DeviceFilter devices;
+    private final AwaitedAddresses awaited;
     private final Map<Provider, IOException> leftOut;
     private final @Nullable LocalEntrance entrance;
     private final List<ListeningEndpoint> endpoints = new ArrayList<>();
@@ -54,10 +60,12 @@ public final class Listener extends MovableParticipant {
     /** The backlog: requests that the owner has not taken yet, oldest first. */
     private final ArrayDeque<ConnectRequest> waiting = new ArrayDeque<>();
 
-    private final List<Provider> served = new ArrayList<>();
     private final Chores chores = new Chores();
     private final TurnedAwayLog turnedAway = new TurnedAwayLog();
     private boolean closed;
+
+    /** Whether verbs, which the bind had to leave out, has been added since. */
+    private volatile boolean arrivedLate;
 
     /** Keeps the warning of {@link #onStalled} from being repeated until a request has arrived again. */
     private boolean stallReported;
@@ -76,6 +84,17 @@ public final class Listener extends MovableParticipant {
 
     /** Listens with the {@code socket} provider. The owner closes it, unless the bind fails. */
     public interface PlainSocket {
+        /** For a listener that does not list that provider. */
+        PlainSocket NONE = new PlainSocket() {
+            @Override
+            public InetSocketAddress bind(InetSocketAddress address) throws BindException {
+                throw new BindException("this listener has no plain socket");
+            }
+
+            @Override
+            public void close() {}
+        };
+
         /** Starts listening, and returns the bound address, whose port the kernel has chosen if 0 was asked for. */
         InetSocketAddress bind(InetSocketAddress address) throws IOException;
 
@@ -97,7 +116,7 @@ public final class Listener extends MovableParticipant {
     public Listener(Engine engine, BindRequest request, PlainSocket plainSocket, Owner owner) throws IOException {
         backlog = request.backlog();
         this.owner = owner;
-        rules = request.rules();
+        devices = request.paths().devices();
         settleOn(engine);
         Binder binder = new Binder(this, request, plainSocket);
         try {
@@ -108,32 +127,32 @@ public final class Listener extends MovableParticipant {
             throw e;
         }
         endpoints.addAll(binder.endpoints);
-        served.addAll(binder.bound);
+        admission = new Admission(request, address.getPort());
+        binder.bound.forEach(admission::serve);
+        awaited = binder.awaited;
         leftOut = binder.failures;
         entrance = binder.entrance;
         publishEntrance();
         for (FabricProvider provider : binder.busy) {
-            served.add(provider);
+            admission.serve(provider);
             binder.hosts.forEach(host -> beginOutage(provider.connectsOver(), host));
         }
     }
 
-    /** Tells whether a client may use this provider. */
-    boolean serves(Provider provider, @Nullable InetSocketAddress client) {
-        return served.contains(provider)
-                && (client == null
-                        || rules.forConnection(client.getAddress(), address.getPort())
-                                .contains(provider));
+    Admission admission() {
+        return admission;
     }
 
     /** Returns the providers that this listens with, in the order in which they were listed. Any thread may call this. */
     public List<Provider> served() {
-        return rules.all().stream().filter(served::contains).toList();
+        return admission.served();
     }
 
     /** Returns the providers that could not be bound, each with the reason. Any thread may call this. */
     public Map<Provider, IOException> leftOut() {
-        return leftOut;
+        Map<Provider, IOException> still = new LinkedHashMap<>(leftOut);
+        still.keySet().removeAll(arrivedLate ? List.of(Adapters.PROVIDER) : List.of());
+        return still;
     }
 
     /** Tells whether requests over this provider come in by a {@link LocalEntrance}, and not at the listener's own port. */
@@ -277,7 +296,15 @@ public final class Listener extends MovableParticipant {
         endpoints.forEach(endpoint -> endpoint.expire(nowNanos, REQUEST_TIMEOUT_NANOS));
         endpoints.forEach(endpoint -> endpoint.tick(nowNanos));
         retired.forEach(endpoint -> endpoint.expire(nowNanos, REQUEST_TIMEOUT_NANOS));
+        for (InetAddress host : closed ? List.<InetAddress>of() : awaited.takeArrived(devices, nowNanos)) {
+            arrivedLate = true;
+            admission.serve(Adapters.PROVIDER);
+            outages.put(new Place(Adapters.PROVIDER, host), new Outage(nowNanos, Engine.SWEEP_NANOS));
+        }
         Map.copyOf(outages).forEach((place, outage) -> listenAgain(place, outage, nowNanos));
+        if (endpoints.stream().anyMatch(endpoint -> endpoint.provider().usesVerbsDevice())) {
+            Adapters.current(); // A wildcard serves a device that has appeared only once a survey has found it.
+        }
         publishEntrance();
         resumeReading();
         return Engine.SWEEP_NANOS;
@@ -291,7 +318,10 @@ public final class Listener extends MovableParticipant {
             InetSocketAddress at = hasEntranceOver(place.provider) ? new InetSocketAddress(place.host, 0) : address;
             endpoints.add(ListeningEndpoint.open(this, place.provider, place.host, at, backlog));
             outages.remove(place);
-            LOGGER.log(Level.INFO, "The listener on " + address + " has " + place.provider + " again");
+            LOGGER.log(
+                    Level.INFO,
+                    "The listener on " + address + " has " + place.provider + " on "
+                            + NetUtil.toAddressString(place.host) + " now");
         } catch (IOException e) {
             long backOff = Math.min(2 * outage.backOffNanos, MAX_BACK_OFF_NANOS);
             outages.put(place, new Outage(nowNanos + outage.backOffNanos, backOff));

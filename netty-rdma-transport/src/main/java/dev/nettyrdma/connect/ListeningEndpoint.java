@@ -11,7 +11,6 @@ import dev.nettyrdma.fabric.Rollback;
 import dev.nettyrdma.loop.Counter;
 import dev.nettyrdma.loop.Engine;
 import dev.nettyrdma.loop.MovablePoller;
-import dev.nettyrdma.msg.LinkFactory;
 import dev.nettyrdma.provider.Catalog;
 import dev.nettyrdma.provider.MsgProvider;
 import dev.nettyrdma.stream.Hello;
@@ -179,15 +178,18 @@ final class ListeningEndpoint extends MovablePoller implements EventQueue.Handle
         }
         try {
             Hello hello = Hello.decode(data);
-            LinkFactory links = LinkFactories.forRequest(
-                    provider, hello, data, wanted -> listener.serves(wanted, info.destination()));
-            ConnectRequest request = new ConnectRequest(this, info, hello, links);
+            ConnectRequest request = listener.admission().check(this, info, hello, data);
             unsettled.add(request);
-            listener.onRequest(request);
+            if (!hello.has(Hello.JOIN)) {
+                listener.onRequest(request);
+            } else if (!ServerMover.admit(request, data)) {
+                listener.count(Counter.REFUSED_JOINS);
+                request.reject(Rejection.TICKET);
+            }
         } catch (Hello.Unacceptable e) {
             LOGGER.log(Level.DEBUG, () -> "Rejected " + info.destination() + " at " + address + ": " + e.getMessage());
             // A client that tries a provider which cannot be used here simply falls back, so that is not counted.
-            if (e.rejection() != Rejection.PROVIDER && e.rejection() != Rejection.UNREACHABLE) {
+            if (e.rejection() == Rejection.MALFORMED || e.rejection() == Rejection.VERSION) {
                 listener.count(Counter.REJECTIONS);
             }
             reject(info, e.rejection());

@@ -70,7 +70,7 @@ final class LocalEntrance {
         if (local == null || local.getAddress().isAnyLocalAddress()) {
             local = new InetSocketAddress(target.remote().getAddress(), local == null ? 0 : local.getPort());
         }
-        return new FallbackConnector.Target(entrance, local, target.sink(), target.window());
+        return target.at(entrance, local);
     }
 
     /** Returns the address that a client which came in by an entrance has dialled. */

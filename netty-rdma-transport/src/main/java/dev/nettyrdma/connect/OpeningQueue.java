@@ -177,12 +177,6 @@ final class OpeningQueue implements LoopResource {
     }
 
     @Override
-    public void activateQueues() {}
-
-    @Override
-    public void drainQueues() {}
-
-    @Override
     public boolean trim() {
         return lines.isEmpty();
     }

@@ -16,11 +16,13 @@ import org.jspecify.annotations.Nullable;
  */
 final class RecentFailures {
     private static final long RETENTION_NANOS = TimeUnit.SECONDS.toNanos(10);
+    private static final long ORDINARY_NANOS = TimeUnit.MINUTES.toNanos(10);
+    static final String ORDINARY = "this is not the address of one of the server's adapters";
     private static final int MAX_PEERS = 4096;
 
     private record Target(Provider provider, InetSocketAddress peer) {}
 
-    private record Failure(long nanos, String reason) {}
+    private record Failure(long expiryNanos, String reason) {}
 
     private static final LinkedHashMap<Target, Failure> FAILED = new LinkedHashMap<>();
 
@@ -29,7 +31,23 @@ final class RecentFailures {
     /** The hosts that have answered and not timed out since, the latest last. */
     private static final LinkedHashSet<Host> ANSWERED = new LinkedHashSet<>();
 
+    /** The servers whose streams have turned out not to move, the latest last. */
+    private static final LinkedHashSet<InetSocketAddress> FIXED = new LinkedHashSet<>();
+
     private RecentFailures() {}
+
+    /** Records whether a stream that started on tcp could move. If not, verbs deserves its full time there. */
+    static synchronized void onTcp(InetSocketAddress peer, boolean mayMove) {
+        if (mayMove) {
+            FIXED.remove(peer);
+        } else if (FIXED.add(peer) && FIXED.size() > MAX_PEERS) {
+            FIXED.removeFirst();
+        }
+    }
+
+    static synchronized boolean cannotMove(InetSocketAddress peer) {
+        return FIXED.contains(peer);
+    }
 
     /** Records a connect that has succeeded. */
     static synchronized void onAnswer(Provider provider, InetSocketAddress peer) {
@@ -49,8 +67,17 @@ final class RecentFailures {
         ANSWERED.remove(new Host(provider, peer.getAddress()));
     }
 
-    static synchronized void remember(Provider provider, InetSocketAddress peer, IOException cause) {
-        FAILED.putLast(new Target(provider, peer), new Failure(System.nanoTime(), String.valueOf(cause.getMessage())));
+    static void remember(Provider provider, InetSocketAddress peer, IOException cause) {
+        remember(provider, peer, "it failed a moment ago: " + cause.getMessage(), RETENTION_NANOS);
+    }
+
+    /** Records a server's own word that this address is none of its adapters', which holds for much longer. */
+    static void rememberOrdinary(Provider provider, InetSocketAddress peer) {
+        remember(provider, peer, ORDINARY, ORDINARY_NANOS);
+    }
+
+    private static synchronized void remember(Provider provider, InetSocketAddress peer, String reason, long nanos) {
+        FAILED.putLast(new Target(provider, peer), new Failure(System.nanoTime() + nanos, reason));
         if (FAILED.size() > MAX_PEERS) {
             FAILED.pollFirstEntry();
         }
@@ -59,7 +86,7 @@ final class RecentFailures {
     /** Returns why a recent connect failed, or null if none has. */
     static synchronized @Nullable String find(Provider provider, InetSocketAddress peer) {
         Failure failure = FAILED.get(new Target(provider, peer));
-        return failure != null && System.nanoTime() - failure.nanos < RETENTION_NANOS ? failure.reason : null;
+        return failure != null && System.nanoTime() - failure.expiryNanos < 0 ? failure.reason : null;
     }
 
     static synchronized void forget(Provider provider, InetSocketAddress peer) {

@@ -11,6 +11,8 @@
  *       the list.
  *   <li>A <em>request</em> is the server's view of a client that has sent its hello. It is <em>settled</em> once it has
  *       been accepted or rejected.
+ *   <li>A <em>join</em> is a request for another link of an existing stream. A {@link dev.nettyrdma.connect.Mover} at
+ *       each end sees to those.
  *   <li>A listening endpoint is <em>retired</em> when it takes no more requests, but must stay open for those that are
  *       not yet settled.
  * </ul>

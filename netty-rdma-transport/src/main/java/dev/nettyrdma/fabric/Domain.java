@@ -41,7 +41,8 @@ public final class Domain extends Fid {
         return Objects.equals(deviceIdentity, identityOf(device));
     }
 
-    private static @Nullable Object identityOf(String device) {
+    /** Returns what tells an RDMA device from any other, also from one that had its name before. It is null if there is none. */
+    public static @Nullable Object identityOf(String device) {
         try {
             return Files.getAttribute(Path.of("/sys/class/infiniband", device), "fileKey");
         } catch (IOException e) {

@@ -31,6 +31,9 @@ public final class Info implements AutoCloseable {
     static final SegmentAllocator C_HEAP =
             (size, alignment) -> orOutOfMemory(Libc.calloc(1, size)).asSlice(0, size);
 
+    /** {@code FI_RESCAN}, which the headers that the bindings are made from do not have yet. */
+    private static final long RESCAN = 1L << 35;
+
     private MemorySegment pointer;
 
     Info(MemorySegment pointer) {
@@ -146,6 +149,17 @@ public final class Info implements AutoCloseable {
     /** Returns the best match for these hints. This can block for seconds. */
     public Info resolve() throws FabricException {
         return getInfo(null, 0, matches -> matches);
+    }
+
+    /** Has the provider list its devices and their addresses anew, which it can from libfabric 2.2. This can block for seconds. */
+    public void rescan() {
+        if (Library.isAtLeast(2, 2)) {
+            try {
+                getInfo(null, RESCAN, matches -> matches).close();
+            } catch (FabricException e) {
+                // There is no device, which the next lookup will report.
+            }
+        }
     }
 
     /**

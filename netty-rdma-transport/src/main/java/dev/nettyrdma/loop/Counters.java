@@ -20,6 +20,8 @@ public final class Counters implements StreamCounters {
     /** The open connections by provider name, so that a new provider needs no counter of its own. */
     private final Map<String, Long> connections = new ConcurrentHashMap<>();
 
+    private final Map<String, Long> connectionsByDevice = new ConcurrentHashMap<>();
+
     public void add(Counter counter, long amount) {
         values[counter.ordinal()] += amount;
     }
@@ -35,6 +37,15 @@ public final class Counters implements StreamCounters {
     /** Counts a connection over this provider as opened, with 1, or as closed, with -1. */
     public void addConnections(String provider, long change) {
         connections.merge(provider, change, Long::sum);
+    }
+
+    /** Does the same as {@link #addConnections} for an RDMA device. */
+    public void addConnectionsOn(String device, long change) {
+        connectionsByDevice.merge(device, change, Long::sum);
+    }
+
+    public long connectionsOn(String device) {
+        return connectionsByDevice.getOrDefault(device, 0L);
     }
 
     /** Returns how many connections are open over this provider. */

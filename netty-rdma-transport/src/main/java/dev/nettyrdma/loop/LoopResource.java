@@ -6,10 +6,10 @@ package dev.nettyrdma.loop;
  */
 public interface LoopResource {
     /** Has the next turn read every queue of this resource, whether or not its descriptor has signalled. */
-    void activateQueues();
+    default void activateQueues() {}
 
     /** Reads what has arrived in its queues. The engine does this before it checks deadlines. */
-    void drainQueues();
+    default void drainQueues() {}
 
     /**
      * Gives back what has been idle. The engine calls this about once a second.

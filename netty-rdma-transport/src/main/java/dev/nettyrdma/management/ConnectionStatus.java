@@ -1,6 +1,7 @@
 package dev.nettyrdma.management;
 
 import java.io.Serializable;
+import java.util.List;
 
 /**
  * One connection, at one moment.
@@ -13,6 +14,8 @@ import java.io.Serializable;
  * @param bytesReceived the bytes that have arrived
  * @param whyNotFirstChoice the providers that were listed ahead of this one, each with the reason why it is not used, or
  *     an empty string if there are none
+ * @param path the two IP addresses between which the bytes travel now, or an empty string on {@code socket}
+ * @param moves the last eight moves to another path, oldest first, each with its time and its reason
  */
 public record ConnectionStatus(
         String localAddress,
@@ -21,5 +24,7 @@ public record ConnectionStatus(
         String device,
         long bytesSent,
         long bytesReceived,
-        String whyNotFirstChoice)
+        String whyNotFirstChoice,
+        String path,
+        List<String> moves)
         implements Serializable {}

@@ -26,9 +26,9 @@ public final class SpareBuffer {
         return buffer.capacity();
     }
 
-    /** Returns the spare, cleared, or null if it is in use. */
+    /** Returns the spare, cleared, or null if it is in use or another holds a reference to it. */
     public @Nullable ChunkBuffer take() {
-        if (inUse) {
+        if (inUse || buffer.refCnt() > 1) {
             return null;
         }
         inUse = true;

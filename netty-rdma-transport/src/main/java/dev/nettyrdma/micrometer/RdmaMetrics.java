@@ -1,6 +1,7 @@
 package dev.nettyrdma.micrometer;
 
 import dev.nettyrdma.RdmaStats;
+import dev.nettyrdma.provider.Device;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.provider.Providers;
 import io.micrometer.core.instrument.FunctionCounter;
@@ -59,6 +60,19 @@ public final class RdmaMetrics implements MeterBinder {
         for (Provider provider : Providers.ALL) {
             connections.gauge(each -> each.connections(provider.name()), "provider", provider.name());
         }
+        Family onDevices =
+                new Family(registry, "device.connections", null, "Connections that are on an RDMA device now");
+        for (String device : Device.names()) {
+            onDevices.gauge(each -> each.connectionsOn(device), "device", device);
+        }
+        new Family(registry, "moves", null, "Times that a connection went on over another path")
+                .counter(RdmaStats::movesToBetterPaths, "reason", "better_path")
+                .counter(RdmaStats::movesAfterLoss, "reason", "link_lost")
+                .counter(RdmaStats::movesAfterSilence, "reason", "silence");
+        new Family(registry, "failed.joins", null, "Further links for a connection that could not be set up")
+                .counter(RdmaStats::failedJoins);
+        new Family(registry, "refused.joins", null, "Clients turned down for a wrong, old or repeated ticket")
+                .counter(RdmaStats::refusedJoins);
         new Family(registry, "closes", null, "Connections that have ended")
                 .counter(RdmaStats::cleanCloses, "reason", "clean")
                 .counter(RdmaStats::abortedCloses, "reason", "aborted")

@@ -1,6 +1,9 @@
 package dev.nettyrdma.option;
 
 import dev.nettyrdma.memory.RegisteredMemory;
+import dev.nettyrdma.provider.AddressMap;
+import dev.nettyrdma.provider.DeviceFilter;
+import dev.nettyrdma.provider.PathSettings;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.provider.ProviderRules;
 import dev.nettyrdma.provider.Providers;
@@ -14,17 +17,28 @@ import org.jspecify.annotations.Nullable;
  *
  * @param spinTime the longest that a loop polls for the next message before it sleeps
  */
-public record LoopSettings(ProviderRules rules, Duration spinTime) {
+public record LoopSettings(ProviderRules rules, PathSettings paths, Duration spinTime) {
     private static final String PREFIX = "dev.nettyrdma.";
     private static final String PROVIDERS = PREFIX + "providers";
     private static final String RULES = PREFIX + "rules";
     private static final String SPIN_TIME = PREFIX + "spinTime";
-    private static final List<String> PROPERTIES = List.of(PROVIDERS, RULES, SPIN_TIME, RegisteredMemory.CAP_PROPERTY);
+    private static final String DEVICES = PREFIX + "devices";
+    private static final String ADDRESS_MAP = PREFIX + "addressMap";
+    private static final List<String> PROPERTIES =
+            List.of(PROVIDERS, RULES, DEVICES, ADDRESS_MAP, SPIN_TIME, RegisteredMemory.CAP_PROPERTY);
 
-    /** Adds the rules that the property gives. It also checks the cap on memory, which a loop would find bad too late. */
+    /** Adds what only the properties give. It also checks the cap on memory, which a loop would find bad too late. */
     public static LoopSettings of(List<Provider> providers, Duration spinTime) {
         RegisteredMemory.requestedCap();
-        return new LoopSettings(ProviderRules.parse(RULES, System.getProperty(RULES, ""), providers), spinTime);
+
+        return new LoopSettings(
+                ProviderRules.parse(RULES, System.getProperty(RULES, ""), providers), pathsFromProperties(), spinTime);
+    }
+
+    public static PathSettings pathsFromProperties() {
+        return new PathSettings(
+                DeviceFilter.parse(DEVICES, System.getProperty(DEVICES, "")),
+                AddressMap.parse(ADDRESS_MAP, System.getProperty(ADDRESS_MAP, "")));
     }
 
     public static List<Provider> providersFromProperty(String defaultList) {

@@ -8,6 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
 import java.util.stream.Stream;
 
 /** An RDMA device as the kernel describes it in {@code /sys/class/infiniband}. */
@@ -38,6 +39,27 @@ public record Device(String name, List<Port> ports) {
     public static boolean isNonePresent() {
         String[] names = SYSFS.toFile().list();
         return names == null ? Files.notExists(SYSFS) : names.length == 0;
+    }
+
+    /** Returns the devices' names. This is much quicker than {@link #all}. */
+    public static List<String> names() {
+        return list(SYSFS).stream()
+                .map(device -> device.getFileName().toString())
+                .toList();
+    }
+
+    static boolean hasSeveralPorts(String name) {
+        return list(SYSFS.resolve(name.toLowerCase(Locale.ROOT)).resolve("ports"))
+                        .size()
+                > 1;
+    }
+
+    /** Returns something that differs from an earlier result if a device has come or gone, or a port has changed its state. */
+    static List<String> states() {
+        return list(SYSFS).stream()
+                .flatMap(device -> list(device.resolve("ports")).stream())
+                .map(port -> port + " " + port.toFile().lastModified() + " " + read(port.resolve("state")))
+                .toList();
     }
 
     public static List<Device> all() {

@@ -27,6 +27,21 @@ public final class Diagnosis {
     /** The advice that is left when the cause is unknown. */
     static final String LOG_LEVEL_HINT = "FI_LOG_LEVEL=info makes libfabric say more";
 
+    /** A connect that the peer's host has answered with a no. */
+    public static final class Refusal extends ConnectException {
+        private final boolean leavesHope;
+
+        Refusal(String message, boolean leavesHope) {
+            super(message);
+            this.leavesHope = leavesHope;
+        }
+
+        /** See {@link Rejection#leavesHope}. */
+        public boolean leavesHope() {
+            return leavesHope;
+        }
+    }
+
     private Diagnosis() {}
 
     /**
@@ -77,10 +92,11 @@ public final class Diagnosis {
                 switch (error.errno()) {
                     case REFUSED -> {
                         String rejection = Rejection.describe(data);
-                        yield new ConnectException("Connection refused: "
+                        String message = "Connection refused: "
                                 + (rejection != null
                                         ? rejection
-                                        : prefix + "check that a netty-rdma server listens there on " + provider));
+                                        : prefix + "check that a netty-rdma server listens there on " + provider);
+                        yield new Refusal(message, Rejection.leavesHope(data));
                     }
                     case UNREACHABLE, NO_DEVICE ->
                         new NoRouteToHostException(

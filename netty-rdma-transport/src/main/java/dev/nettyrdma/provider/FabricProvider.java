@@ -73,7 +73,7 @@ public abstract sealed class FabricProvider extends Provider permits MsgProvider
     abstract String whyNoEndpoints();
 
     /** Says what to check when a connect over this provider has timed out. */
-    String timeoutAdvice() {
+    public String timeoutAdvice() {
         return "check that the host is up";
     }
 }

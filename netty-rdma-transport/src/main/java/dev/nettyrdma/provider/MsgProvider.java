@@ -29,7 +29,7 @@ public abstract non-sealed class MsgProvider extends FabricProvider {
     }
 
     @Override
-    final Info discover() throws FabricException {
+    Info discover() throws FabricException {
         try (Info hints = hints()) {
             return hints.resolveWildcard().source(null);
         }

@@ -3,6 +3,7 @@ package dev.nettyrdma.provider;
 import io.netty.util.NetUtil;
 import java.net.Inet4Address;
 import java.net.InetAddress;
+import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.regex.Matcher;
@@ -66,6 +67,26 @@ public record Subnet(InetAddress network, int prefixLength) {
         }
         int mask = ByteBuffer.wrap(address(text).getAddress()).getInt();
         return Integer.bitCount(mask) == Integer.numberOfLeadingZeros(~mask) ? Integer.bitCount(mask) : -1;
+    }
+
+    /** Returns the address that has these 4 or 16 bytes. */
+    public static InetAddress addressOf(byte[] bytes) {
+        try {
+            return InetAddress.getByAddress(bytes);
+        } catch (UnknownHostException e) {
+            throw new IllegalArgumentException("an address of " + bytes.length + " bytes", e);
+        }
+    }
+
+    /** Returns the address in this subnet whose host part is that of the given one. */
+    InetAddress withHostOf(InetAddress address) {
+        byte[] bytes = network.getAddress();
+        byte[] other = address.getAddress();
+        for (int i = 0; i < bytes.length; i++) {
+            int hostBits = 0xFF >>> Math.clamp(prefixLength - (long) i * Byte.SIZE, 0, Byte.SIZE);
+            bytes[i] = (byte) ((bytes[i] & ~hostBits) | (other[i] & hostBits));
+        }
+        return addressOf(bytes);
     }
 
     public boolean contains(InetAddress address) {

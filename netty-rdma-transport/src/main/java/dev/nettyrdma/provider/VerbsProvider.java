@@ -24,6 +24,12 @@ final class VerbsProvider extends MsgProvider {
         return false;
     }
 
+    @Override
+    Info discover() throws FabricException {
+        Adapters.survey();
+        return super.discover();
+    }
+
     /**
      * Finds the device from the source address, which the kernel's routing table gives. Given the destination,
      * {@code fi_getinfo} would resolve it for up to 2 s, and on 2.6 under a lock that listeners need.
@@ -31,6 +37,7 @@ final class VerbsProvider extends MsgProvider {
     @Override
     public Info route(@Nullable InetSocketAddress local, InetSocketAddress remote) throws IOException {
         Catalog.require(this);
+        Adapters.current(); // A device that has appeared is of no use until a survey has found it.
         if (remote.getAddress().isLoopbackAddress()) {
             throw new ConnectException(DeviceDiagnosis.LOOPBACK);
         }
@@ -94,7 +101,7 @@ final class VerbsProvider extends MsgProvider {
     }
 
     @Override
-    String timeoutAdvice() {
+    public String timeoutAdvice() {
         return super.timeoutAdvice() + " and that RoCE (UDP port 4791) gets through";
     }
 }

@@ -72,6 +72,10 @@ final class Grants {
         owner.queueNote(new Note(Note.Type.REVOKE, grant.number, challenge));
     }
 
+    boolean isEmpty() {
+        return byNumber.isEmpty();
+    }
+
     void remove(Exposure exposure) {
         byNumber.remove(requireNonNull(byExposure.remove(exposure)).number);
     }

@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,6 +55,9 @@ public final class OneSidedAccess implements NoteHandler {
     /** The {@code RELEASED} notes that are held back until no transfer is using their grant. */
     private final List<Note> pendingReleases = new ArrayList<>();
 
+    /** How many calls of {@link #expose} have not ended. A promise's listener may run on any thread. */
+    private final AtomicInteger requests = new AtomicInteger();
+
     private @Nullable Transfers transfers;
 
     /**
@@ -63,6 +67,7 @@ public final class OneSidedAccess implements NoteHandler {
     private long finalFence = SendInterleaver.NO_FENCE;
 
     private boolean outputEnded;
+    private boolean endpointClosed;
 
     public OneSidedAccess(RmaLink link, Host host) {
         this.link = link;
@@ -74,6 +79,19 @@ public final class OneSidedAccess implements NoteHandler {
     public void expose(Region region, Promise<Region.Key> promise) throws IOException {
         checkOpen();
         Exposure.request(link.domain(), region, grants, promise);
+        requests.incrementAndGet();
+        promise.addListener(done -> requests.decrementAndGet());
+    }
+
+    /** Tells whether either end has, or is about to have, a key that is good only on this link's device. */
+    public boolean isInUse() {
+        return requests.get() > 0
+                || !grants.isEmpty()
+                || !peerGrants.isEmpty()
+                || !unsentNotes.isEmpty()
+                || !pendingReleases.isEmpty()
+                || (transfers != null && !transfers.isEmpty())
+                || finalFence != SendInterleaver.NO_FENCE;
     }
 
     /**
@@ -99,7 +117,7 @@ public final class OneSidedAccess implements NoteHandler {
     }
 
     void checkOpen() throws IOException {
-        if (stream.hasEnded()) {
+        if (stream.hasEnded() || endpointClosed) {
             throw new ClosedChannelException();
         }
     }
@@ -222,6 +240,7 @@ public final class OneSidedAccess implements NoteHandler {
      * Drops the grants and marks the unfinished transfers as failed. The next {@link #dispatch} fails their promises.
      */
     public void onEndpointClosed() {
+        endpointClosed = true;
         grants.close();
         if (transfers != null) {
             transfers.close(Diagnosis.ofInterruptedTransfer(stream.failure()));

@@ -63,6 +63,10 @@ final class Transfers {
         spare = domain.reserveSpare();
     }
 
+    boolean isEmpty() {
+        return waiting.isEmpty() && completing.isEmpty() && pieces.isEmpty();
+    }
+
     void add(Transfer transfer) {
         waiting.add(transfer);
     }

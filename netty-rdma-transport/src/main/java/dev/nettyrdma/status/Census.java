@@ -74,9 +74,12 @@ public final class Census implements RdmaStatusMXBean {
                 status.device(),
                 status.bytesSent(),
                 status.bytesReceived(),
-                status.whyNotFirstChoice());
+                status.whyNotFirstChoice(),
+                status.path(),
+                status.moves());
     }
 
+    @SuppressWarnings("unchecked")
     private static ConnectionStatus connectionOf(List<?> row) {
         return new ConnectionStatus(
                 (String) row.get(0),
@@ -85,7 +88,9 @@ public final class Census implements RdmaStatusMXBean {
                 (String) row.get(3),
                 (Long) row.get(4),
                 (Long) row.get(5),
-                (String) row.get(6));
+                (String) row.get(6),
+                (String) row.get(7),
+                (List<String>) row.get(8));
     }
 
     private static List<?> rowOf(ListenerStatus status) {

@@ -5,17 +5,20 @@ import java.net.ProtocolException;
 /** Tracks the header flags with which the two ends of a stream close, probe each other and announce an exit. */
 final class ControlFlags {
     /** The flags that every later frame repeats, once they have been sent. */
-    private static final int REPEATED = Frame.FIN | Frame.FIN_ACK | Frame.EXITING;
+    private static final int REPEATED = Frame.FIN | Frame.FIN_ACK | Frame.EXITING | Frame.FINAL;
 
     /** The flags that the next frame must carry. While there are any, a frame is sent even if it is empty. */
     private int unsent;
 
     private int sent;
 
-    /** FIN and FIN_ACK, once they have arrived, and EXITING if the latest frame had it. */
+    /** FIN, FIN_ACK and FINAL, once they have arrived, and EXITING if the latest frame had it. */
     private int received;
 
     private boolean answerOwed;
+
+    /** Whether FIN was sent on an earlier link, where it may have arrived. */
+    private boolean finSentBeforeMove;
 
     /** Has the next frame carry a flag, unless that is being repeated already. */
     void send(int flag) {
@@ -45,7 +48,7 @@ final class ControlFlags {
 
     /** Rejects the flags of an incoming frame if they contradict what has been sent. */
     void check(int flags) throws ProtocolException {
-        if ((flags & Frame.FIN_ACK) != 0 && !hasSent(Frame.FIN)) {
+        if ((flags & Frame.FIN_ACK) != 0 && !hasSent(Frame.FIN) && !finSentBeforeMove) {
             throw new ProtocolException("the peer acknowledged a FIN that was not sent");
         }
     }
@@ -62,6 +65,13 @@ final class ControlFlags {
     /** Takes the peer's disconnect for the FIN that it does not send if it is exiting. */
     void onPeerGone() {
         received |= hasReceived(Frame.EXITING) ? Frame.FIN : 0;
+    }
+
+    /** Takes back the flags that must follow the last byte, since bytes may be sent again, and has a frame repeat the rest. */
+    void onMove() {
+        finSentBeforeMove |= hasSent(Frame.FIN);
+        retract(Frame.FIN | Frame.FINAL | Frame.EXITING);
+        answerOwed = true;
     }
 
     boolean owesFrame() {

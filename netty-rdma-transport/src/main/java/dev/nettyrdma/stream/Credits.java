@@ -30,24 +30,41 @@ final class Credits {
     }
 
     /**
-     * Adds the credits in a received frame's header. The limits wrap on the wire, so one that went down looks like a
+     * Adds the slot credits in a received frame's header. The limits wrap on the wire, so one that went down looks like a
      * huge increase and fails the same checks.
      */
-    void update(int flags, int newSlotLimit, int largeSlots, int newByteLimit) throws ProtocolException {
+    void updateSlots(int flags, int newSlotLimit, int largeSlots) throws ProtocolException {
         int newSlots = (newSlotLimit - slotLimit) & 0xFFFF;
         if (slots() + newSlots > Frame.MAX_SLOTS) {
             throw new ProtocolException("the peer granted " + (slots() + newSlots) + " slots, which it cannot have");
         }
-        long newBytes = Integer.toUnsignedLong(newByteLimit - (int) byteLimit);
-        if (bytes() + newBytes > Frame.MAX_WINDOW) {
-            throw new ProtocolException("the peer granted " + (bytes() + newBytes) + " bytes, more than any window");
-        }
+
         // Only the bits of the new slots count. An earlier slot must keep the size it was granted with, because the
         // open frame may already be partly filled for it.
         largeSlotBits |= largeSlots & Integer.rotateLeft((int) ((1L << newSlots) - 1), slotLimit);
         slotLimit += newSlots;
-        byteLimit += newBytes;
         peerWantsLarge = (flags & Frame.KEEP_LARGE) != 0;
+    }
+
+    /** Does for the bytes what {@link #updateSlots} does for the slots. */
+    void updateBytes(int newByteLimit) throws ProtocolException {
+        long newBytes = Integer.toUnsignedLong(newByteLimit - (int) byteLimit);
+        if (bytes() + newBytes > Frame.MAX_WINDOW) {
+            throw new ProtocolException("the peer granted " + (bytes() + newBytes) + " bytes, more than any window");
+        }
+        byteLimit += newBytes;
+    }
+
+    /** Continues another link's account of bytes. Slots belong to a link, and bytes to the stream. */
+    void takeBytesOver(Credits other) {
+        byteLimit = other.byteLimit;
+        bytesUsed = other.bytesUsed;
+        noticeBytes = other.noticeBytes;
+    }
+
+    /** Goes back to an earlier offset of the stream, from which the bytes are to be sent again. */
+    void rewind(long offset) {
+        bytesUsed = offset;
     }
 
     /** Returns how many slot credits are unused. */

@@ -10,7 +10,7 @@ package dev.nettyrdma.stream;
  */
 final class ExitNotice {
     private final ControlFlags control;
-    private final Receipts receipts;
+    private Receipts receipts;
 
     /** The stream offset up to which writes may succeed. */
     private long safeBytes;
@@ -22,6 +22,11 @@ final class ExitNotice {
         this.control = control;
         this.receipts = receipts;
         safeBytes = takenBytes;
+    }
+
+    /** Goes on with the receipts of another link. */
+    void onMove(Receipts next) {
+        receipts = next;
     }
 
     /** Has a frame with bytes of the stream take the notice back, and ask for a receipt. */

@@ -36,6 +36,18 @@ final class Frame {
     /** Says that the sender's process is exiting and has sent all it has, so that a disconnect is a clean end. See {@link ExitNotice}. */
     static final int EXITING = 1 << 6;
 
+    /** Says that the sender has closed or aborted, so that its disconnect is no lost link. Every later frame repeats it. */
+    static final int FINAL = 1 << 7;
+
+    /**
+     * Sets a frame aside from the stream. Of its header only the slots and the receipt count, and its payload, if it has one,
+     * is a message about {@link Moves}.
+     */
+    static final int ASIDE = 1 << 8;
+
+    /** The flags that are sent only if both hellos have {@link Hello#MOVES}. */
+    static final int MOVE_FLAGS = FINAL | ASIDE;
+
     /** The bits of the flags that hold a number: how many frames the sender has received. See {@link Receipts}. */
     static final int RECEIPT = 0xFC00;
 
@@ -48,15 +60,15 @@ final class Frame {
      *
      * <ol>
      *   <li>Give it a free bit of the 16-bit field. {@link #EXITING} is an example of the steps that follow.
-     *   <li>Add a feature bit to {@link Hello}. Announce it in {@link Stream#open} on every link, unlike
+     *   <li>Add a feature bit to {@link Hello}. Announce it in {@code Stream.features} on every link, unlike
      *       {@link Hello#ONE_SIDED}, which only some announce. Older peers ignore unknown feature bits.
-     *   <li>Keep the peer's bit in {@link Stream#onConnected}, and send the flag only if it is set. {@link #PROBE} shows
+     *   <li>Keep the peer's bit in {@link Leg#onConnected}, and send the flag only if it is set. {@link #PROBE} shows
      *       the rest: a flag given to {@link ControlFlags#send} goes out once, on the next frame, which is sent even if it is
      *       empty. It keeps no order with the bytes that wait for credit. A flag that describes one frame's payload goes
      *       to {@code Sender.sendFrame} instead, as {@link #NOTE} does.
      *   <li>If code outside a turn's dispatch sets it, have that call {@code Connection.onStreamChanged}, or the frame
      *       waits for other traffic.
-     *   <li>Accept it from a peer with the feature, and act on it, in {@code Stream.readHeader}.
+     *   <li>Accept it from a peer with the feature, and act on it, in {@code Leg.readHeader} and {@code Stream.onFrame}.
      *   <li>Add the flag, the feature and any new protocol error to {@code docs/protocol.md}.
      *   <li>Test its misuse in {@code BadPeerTest}, and give {@code StreamFuzzer}'s hello the feature. In
      *       {@code ReleasedWireTest}, do whatever would send the flag, to show that released peers are spared it.

@@ -21,7 +21,22 @@ public record Hello(
     /** The feature bit that says that the sender confirms the frames that it receives, and may announce its exit. */
     public static final int RECEIPTS = 1 << 2;
 
+    /** The feature bit that says that the stream may move to other links. In a server's hello, the key to the tickets follows. */
+    public static final int MOVES = 1 << 3;
+
+    /** The feature bit of a hello that adds a link to an existing stream. A ticket follows, or the answer to one. */
+    public static final int JOIN = 1 << 4;
+
+    /** The feature bit with which a server says that it takes joins over tcp, at the address that the client has dialled. */
+    public static final int TCP_JOINS = 1 << 5;
+
+    /** The feature bit with which a client says that its application has dialled the ordinary twin of this address. */
+    public static final int MAPPED = 1 << 6;
+
     public static final int SIZE = 24;
+
+    /** The smallest slot that holds any message about moves. */
+    private static final int MIN_SLOT_FOR_MOVES = 512;
 
     static final int MAGIC = 0x4E52444D; // "NRDM"
     static final int MIN_VERSION = 1;
@@ -104,6 +119,19 @@ public record Hello(
     /** Tells whether the sender understands notes, and its small slots and its window are large enough for one. */
     public boolean supportsNotes() {
         return has(ONE_SIDED) && Math.min(smallSlotSize, window) >= Frame.HEADER_SIZE + Note.SIZE;
+    }
+
+    /** Tells whether the sender lets the stream move, and has what that takes. */
+    public boolean supportsMoves() {
+        return has(MOVES) && has(RECEIPTS) && smallSlotSize >= MIN_SLOT_FOR_MOVES;
+    }
+
+    /** Returns the hello with these bytes after it. */
+    public byte[] encodeWith(byte[] trailer) {
+        return ByteBuffer.allocate(SIZE + trailer.length)
+                .put(encode())
+                .put(trailer)
+                .array();
     }
 
     public byte[] encode() {

@@ -29,6 +29,9 @@ public final class Inbox {
     private long arrived;
     private long consumed;
     private long announcedLimit;
+    /** How much of {@link #arrived} is notices. */
+    private long noticeBytes;
+
     private boolean discarding;
 
     /** A queued event. Its position is on the scale of {@link #consumed}, and its cost is the window that it uses. */
@@ -129,6 +132,11 @@ public final class Inbox {
         return arrived;
     }
 
+    /** Returns the offset in the peer's stream up to which it has arrived. */
+    long streamOffset() {
+        return arrived - noticeBytes;
+    }
+
     int bufferCount() {
         return buffers.size();
     }
@@ -152,6 +160,7 @@ public final class Inbox {
     }
 
     void addEvent(Object value, int cost) throws ProtocolException {
+        noticeBytes += cost;
         if (admit(cost)) {
             events.add(new Event(value, arrived - cost, cost));
         }

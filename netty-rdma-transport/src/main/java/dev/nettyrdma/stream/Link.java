@@ -8,9 +8,9 @@ import org.jspecify.annotations.Nullable;
  * A reliable, ordered path for frames, which also supplies their buffers. It is all that a {@link Stream} knows of
  * libfabric, so tests can replace it. Only the connection's event loop uses it.
  *
- * <p>A link calls {@link Stream#onFrame} for each posted receive that was filled, and {@link Stream#onSent} for each
+ * <p>A link calls {@link Leg#onFrame} for each posted receive that was filled, and {@link Leg#onSent} for each
  * finished send. It makes each kind of call in posting order, and never from inside one of these methods. The methods
- * do not throw: a link that breaks delivers what has arrived and then calls {@link Stream#onDisconnect}.
+ * do not throw: a link that breaks delivers what has arrived and then calls {@link Leg#onDisconnect}.
  */
 public interface Link {
     /** What {@link #register} returns for a buffer that cannot be registered now. */
@@ -33,7 +33,7 @@ public interface Link {
 
     /**
      * Returns an empty send buffer, which may be smaller than wanted but has room for a header and some payload.
-     * Returns null only while a send is unfinished, so the stream can always retry when that completes.
+     * Returns null only while a send is unfinished or the stream still holds an earlier frame, so the stream can always retry.
      */
     @Nullable
     ByteBuf newFrame(int wantedCapacity);
@@ -67,7 +67,10 @@ public interface Link {
      */
     void attach(ByteBuf frame, ByteBuf buffer, int index, int length, long descriptor);
 
-    /** Sends a buffer from {@link #newFrame}, with whatever is attached to it. The link takes ownership. */
+    /**
+     * Sends a buffer from {@link #newFrame}, with whatever is attached to it. The link takes over one reference, and leaves
+     * the bytes alone for as long as the stream holds another.
+     */
     void send(ByteBuf frame);
 
     /**

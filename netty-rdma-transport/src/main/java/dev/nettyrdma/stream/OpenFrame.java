@@ -22,6 +22,9 @@ final class OpenFrame {
     private int pieces;
     private int ownBytesInPieces;
 
+    /** How many bytes of the frame's own buffer need no keeping any more, starting with the header. */
+    private int keptUpTo = Frame.HEADER_SIZE;
+
     OpenFrame(Link link) {
         this.link = link;
     }
@@ -85,11 +88,25 @@ final class OpenFrame {
         attachedBytes += length;
     }
 
-    /** Hands the frame, whose header must be complete, to the link. */
-    void send() {
+    /** Has the bytes kept that were copied into the frame since the last call. */
+    void keepCopiedBytes(Retained retained) {
+        int length = buffer().writerIndex() - keptUpTo;
+        if (length > 0) {
+            retained.add(buffer(), keptUpTo, length, false);
+            keptUpTo += length;
+        }
+    }
+
+    /** Hands the frame, whose header must be complete, to the link, and has the rest of its bytes kept if need be. */
+    void send(@Nullable Retained retained) {
         ByteBuf frame = buffer();
+        int start = keptUpTo;
         forget();
         link.send(frame);
+        // This comes last, to stay out of the time between a request and its reply. The link still has the buffer.
+        if (retained != null && frame.writerIndex() > start) {
+            retained.add(frame, start, frame.writerIndex() - start, false);
+        }
     }
 
     /** Drops the frame without releasing it, since {@link Link#close} does that. */
@@ -99,5 +116,6 @@ final class OpenFrame {
         inPlaceOffset = NOT_IN_PLACE;
         pieces = 0;
         ownBytesInPieces = 0;
+        keptUpTo = Frame.HEADER_SIZE;
     }
 }

@@ -1,6 +1,7 @@
 package dev.nettyrdma.stream;
 
 import java.net.ProtocolException;
+import java.util.Arrays;
 
 /**
  * Tracks how much of this end's stream is known to have reached the peer's process, and tells the peer the same. A send's
@@ -19,6 +20,9 @@ final class Receipts {
     private boolean exchanged;
     private int framesSent;
     private int framesConfirmed;
+    /** Where the latest confirmed frame ends. It is ahead of {@link #bytesConfirmed} after a frame that was set aside. */
+    private long confirmedEnd;
+
     private long bytesConfirmed;
     private int framesReceived;
 
@@ -35,9 +39,9 @@ final class Receipts {
     }
 
     /** Counts an outgoing frame that ends at this stream offset, and returns the receipt for its flags. */
-    int announce(long endOffset) {
+    int announce(long endOffset, boolean isAside) {
         endOffsets[framesSent++ & (Frame.MAX_SLOTS - 1)] = endOffset;
-        owed = false;
+        owed &= isAside;
         return exchanged ? (framesReceived << SHIFT) & Frame.RECEIPT : 0;
     }
 
@@ -46,9 +50,8 @@ final class Receipts {
      *
      * @param freeSlots how many slot credits this end has, counting those of this frame
      */
-    void onFrame(int flags, int length, int freeSlots) throws ProtocolException {
+    void onFrame(int flags, int freeSlots) throws ProtocolException {
         framesReceived++;
-        owed |= exchanged && length > 0;
         int unconfirmed = framesSent - framesConfirmed;
         int count = exchanged
                 ? ((flags >>> SHIFT) - framesConfirmed) & (Frame.RECEIPT >>> SHIFT)
@@ -58,8 +61,29 @@ final class Receipts {
         }
         if (count > 0) {
             framesConfirmed += count;
-            bytesConfirmed = endOffsets[(framesConfirmed - 1) & (Frame.MAX_SLOTS - 1)];
+            confirmedEnd = endOffsets[(framesConfirmed - 1) & (Frame.MAX_SLOTS - 1)];
         }
+    }
+
+    /**
+     * Takes the frames that the peer has counted for bytes that it has. That holds only if the latest frame was part of the
+     * stream, since an end also counts the frames that it discards.
+     */
+    void confirmBytes(int length) {
+        owed |= exchanged && length > 0;
+        bytesConfirmed = confirmedEnd;
+    }
+
+    /** Starts anew at an offset up to which the peer has the stream. The frames sent so far say nothing beyond it. */
+    void resumeAt(long offset) {
+        Arrays.fill(endOffsets, offset);
+        confirmedEnd = offset;
+        bytesConfirmed = offset;
+    }
+
+    /** Returns how many frames have arrived. The number wraps. */
+    int framesReceived() {
+        return framesReceived;
     }
 
     boolean isOwed() {

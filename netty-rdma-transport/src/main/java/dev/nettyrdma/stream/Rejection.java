@@ -13,7 +13,10 @@ public enum Rejection {
     RESOURCES(3, "it is short of registered memory, queues or descriptors; its log says which"),
     NOT_ACCEPTED(4, "it closed, or did not accept the connection in time"),
     PROVIDER(5, "it does not list this provider"),
-    UNREACHABLE(6, "this provider cannot reach it. shm needs the same /dev/shm, user and libfabric version");
+    UNREACHABLE(6, "this provider cannot reach it. shm needs the same /dev/shm, user and libfabric version"),
+    TICKET(7, "it does not know the ticket"),
+    CANNOT_MOVE(8, "the connection has regions exposed, and so cannot move"),
+    DEVICE(9, "its dev.nettyrdma.devices leaves out the device that has this address");
 
     /** The length of an encoded rejection: the magic number, status and version range that also start a hello. */
     static final int SIZE = 7;
@@ -33,6 +36,11 @@ public enum Rejection {
                 .put((byte) Hello.MIN_VERSION)
                 .put((byte) Hello.MAX_VERSION)
                 .array();
+    }
+
+    /** Tells whether a refusal with this private data shows that the stream which a join was for is still there. */
+    public static boolean leavesHope(byte[] data) {
+        return Hello.hasMagic(data) && (data[4] == RESOURCES.code || data[4] == CANNOT_MOVE.code);
     }
 
     /** Returns an error message for the private data of a refusal, or null if no netty-rdma listener sent it. */

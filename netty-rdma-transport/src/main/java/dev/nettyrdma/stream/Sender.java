@@ -1,13 +1,15 @@
 package dev.nettyrdma.stream;
 
 import static dev.nettyrdma.stream.OpenFrame.NOT_IN_PLACE;
+import static java.util.Objects.requireNonNull;
 
 import io.netty.buffer.ByteBuf;
 import java.io.IOException;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The sending half of a {@link Stream}. It packs the outgoing bytes into frames, as far as the credits and the link's
+ * The sending half of a {@link Stream} on one {@link Leg}. It packs the outgoing bytes into frames, as far as the credits and the link's
  * send queue allow, and tracks which of the writer's buffers are still being sent in place.
  */
 final class Sender implements SendInterleaver {
@@ -45,6 +47,22 @@ final class Sender implements SendInterleaver {
 
     private @Nullable Backlog backlog;
     private long fence = NO_FENCE;
+
+    /** Where the bytes are kept once they are sent, or null if the stream cannot move. */
+    private @Nullable Retained retained;
+
+    private Mode mode = Mode.SENDING;
+
+    /** What becomes of the writer's bytes. */
+    private enum Mode {
+        SENDING,
+        /** They wait until the bytes that the peer has missed have been sent again. */
+        RESENDING,
+        /** They wait, since the link does not carry the stream. */
+        HELD,
+        /** The link is closed. */
+        STOPPED
+    }
     /** Whether a frame with a payload has been sent in this turn, after which further writes are merged. */
     private boolean sentThisTurn;
     /** Whether bytes have arrived since the last were sent. */
@@ -52,6 +70,9 @@ final class Sender implements SendInterleaver {
 
     /** Whether the next frame is to have {@link Frame#SHORT}. */
     private boolean limitedBySlots;
+    /** Whether the next frame is to ask for a receipt, because a write cannot complete without one. */
+    private boolean awaitsReceipt;
+
     /** Whether the last write had to leave bytes behind and wait. It lets each stall be counted once. */
     private boolean stalled;
 
@@ -72,6 +93,10 @@ final class Sender implements SendInterleaver {
      * latency. Later ones stay open to merge further writes until they are full, the writer stalls or the turn ends.
      */
     void write(Source source) throws IOException {
+        if (mode != Mode.SENDING && !resend()) {
+            stalled = source.hasData();
+            return;
+        }
         try {
             takeAll(source);
         } finally {
@@ -84,12 +109,29 @@ final class Sender implements SendInterleaver {
         }
     }
 
+    /** Sends as much as it can of what the peer has missed, and returns true if the writer's bytes may follow. */
+    private boolean resend() {
+        if (mode == Mode.RESENDING) {
+            Retained missed = requireNonNull(retained);
+            boolean writerStalled = stalled;
+            try {
+                takeAll(missed);
+            } catch (IOException e) {
+                throw new AssertionError("retained bytes are in no file", e);
+            }
+            sendOpenFrame();
+            stalled = writerStalled;
+            mode = missed.hasData() ? Mode.RESENDING : Mode.SENDING;
+        }
+        return mode == Mode.SENDING;
+    }
+
     private void takeAll(Source source) throws IOException {
         boolean wasStalled = stalled;
         stalled = false;
         while (source.hasData()) {
             long allowed = allowedBytes();
-            if (allowed == 0 || (!frame.isOpen() && !canSend())) {
+            if (allowed == 0 || (!frame.isOpen() && !(canSend() && canKeepMore()))) {
                 limitedBySlots |= allowed > 0;
                 stalled = true;
                 break;
@@ -111,12 +153,13 @@ final class Sender implements SendInterleaver {
      */
     boolean writeWhole(ByteBuf buffer) {
         int length = buffer.readableBytes();
-        if (length == 0 || length > allowedBytes() || link.canSendInPlace(buffer, replying)) {
+        if (mode != Mode.SENDING || length == 0 || length > allowedBytes() || link.canSendInPlace(buffer, replying)) {
             return false;
         }
         int slotSize = credits.nextSlotSize();
         int size = Frame.HEADER_SIZE + length;
-        boolean isOpen = frame.isOpen() || (!sentThisTurn && size < slotSize && canSend() && openFrame(size));
+        boolean isOpen =
+                frame.isOpen() || (!sentThisTurn && size < slotSize && canSend() && canKeepMore() && openFrame(size));
         if (!isOpen || length >= frame.roomToCopy(slotSize)) {
             return false;
         }
@@ -130,7 +173,15 @@ final class Sender implements SendInterleaver {
     }
 
     private long allowedBytes() {
-        return Math.clamp(fence - credits.bytesUsed(), 0, credits.bytes());
+        return mode == Mode.RESENDING ? credits.bytes() : Math.clamp(fence - credits.bytesUsed(), 0, credits.bytes());
+    }
+
+    private boolean canKeepMore() {
+        return retained == null || mode == Mode.RESENDING || !retained.isFull();
+    }
+
+    private long bytesToResend() {
+        return retained == null ? 0 : retained.unsentBytes();
     }
 
     /**
@@ -139,15 +190,17 @@ final class Sender implements SendInterleaver {
      */
     void writeLast(Source source) throws IOException {
         write(source);
-        if (source.hasData() && allowedBytes() > 0) {
+        long allowed = Math.min(fence - credits.bytesUsed(), credits.bytes()) - bytesToResend();
+        if (source.hasData() && allowed > 0) {
             Backlog rest = new Backlog();
             backlog = rest;
-            rest.fill(source, allowedBytes());
+            rest.fill(source, allowed);
         }
     }
 
+    /** Sends the bytes that have been taken from the writer and have had to wait. */
     void sendBacklog() {
-        if (backlog != null) {
+        if (resend() && backlog != null) {
             try {
                 write(backlog);
             } catch (IOException e) {
@@ -157,8 +210,9 @@ final class Sender implements SendInterleaver {
         }
     }
 
+    /** Tells whether bytes that were taken have yet to be sent, or may have to be sent again. */
     boolean hasBacklog() {
-        return backlog != null;
+        return backlog != null || mode == Mode.RESENDING || mode == Mode.HELD;
     }
 
     /**
@@ -186,7 +240,13 @@ final class Sender implements SendInterleaver {
         }
         int room = credits.nextSlotSize() - frame.size();
         int length = (int) Math.min(Math.min(room, source.remaining()), allowed);
+        boolean shared = retained != null && !source.isGivenAway();
         frame.attach(buffer, source.index(), length, descriptor, credits.bytesUsed());
+        if (retained != null) {
+            frame.keepCopiedBytes(retained);
+            retained.add(buffer, source.index(), length, shared);
+            awaitsReceipt |= shared && length == source.remaining();
+        }
         credits.useBytes(length);
         source.skip(length);
         if (length == room || frame.hasAllPieces()) {
@@ -227,7 +287,9 @@ final class Sender implements SendInterleaver {
     }
 
     private boolean openFrame(int wantedCapacity) {
-        boolean opened = frame.open(wantedCapacity);
+        // When memory is short, the link's only send buffer may be a frame that is being kept.
+        boolean opened = frame.open(wantedCapacity)
+                || (retained != null && isIdle() && retained.copyAll() && frame.open(wantedCapacity));
         awaitsCompletion |= !opened;
         return opened;
     }
@@ -241,6 +303,24 @@ final class Sender implements SendInterleaver {
             return false;
         }
         sendOpenFrame();
+        return true;
+    }
+
+    /** Sends the control state in a frame after which nothing will be sent, and which may therefore take the last slot. */
+    void sendLastControl() {
+        if (frame.isOpen() || (credits.slots() > 0 && hasRoomInQueue() && frame.open(Frame.HEADER_SIZE))) {
+            sendOpenFrame();
+        }
+    }
+
+    /** Sends a frame that is {@linkplain Frame#ASIDE set aside}. Returns false if that must wait for a credit or a completion. */
+    boolean sendAside(byte[] message) {
+        sendOpenFrame();
+        if (!canSend() || !openFrame(Frame.HEADER_SIZE + message.length)) {
+            return false;
+        }
+        frame.buffer().writeBytes(message);
+        sendFrame(Frame.ASIDE);
         return true;
     }
 
@@ -263,7 +343,10 @@ final class Sender implements SendInterleaver {
     @Override
     public boolean send(Note note) {
         sendOpenFrame();
-        if (!canSend() || credits.bytes() < note.cost() || !openFrame(Frame.HEADER_SIZE + Note.SIZE)) {
+        if (mode != Mode.SENDING
+                || !canSend()
+                || credits.bytes() < note.cost()
+                || !openFrame(Frame.HEADER_SIZE + Note.SIZE)) {
             return false;
         }
         note.write(frame.buffer());
@@ -275,7 +358,7 @@ final class Sender implements SendInterleaver {
     @Override
     public boolean tryReserveSend() {
         sendOpenFrame();
-        if (!hasRoomInQueue()) {
+        if (mode != Mode.SENDING || !hasRoomInQueue()) {
             return false;
         }
         countSend(NOT_IN_PLACE);
@@ -286,15 +369,18 @@ final class Sender implements SendInterleaver {
     private void sendFrame(int flags) {
         int length = frame.size() - Frame.HEADER_SIZE;
         int inPlace = frame.attachedBytes();
-        headerWriter.writeHeader(
-                frame.buffer(), flags | (limitedBySlots ? Frame.SHORT : 0), length, credits.bytesUsed());
+        boolean hasNewBytes = flags == 0 && mode == Mode.SENDING;
+
+        int asks = (limitedBySlots ? Frame.SHORT : 0) | (awaitsReceipt ? Frame.PROBE : 0);
+        headerWriter.writeHeader(frame.buffer(), flags | asks, length, credits.bytesUsed());
         limitedBySlots = false;
-        sentThisTurn |= length > 0;
+        awaitsReceipt = false;
+        sentThisTurn |= length > 0 && flags != Frame.ASIDE;
         replying &= length == 0;
         credits.useSlot();
         countSend(frame.inPlaceOffset());
-        counters.onFrameSent((flags & Frame.NOTE) == 0 ? length - inPlace : 0, inPlace);
-        frame.send();
+        counters.onFrameSent(hasNewBytes ? length - inPlace : 0, inPlace);
+        frame.send(hasNewBytes ? retained : null);
     }
 
     private void countSend(long inPlaceOffset) {
@@ -313,7 +399,7 @@ final class Sender implements SendInterleaver {
     }
 
     private boolean hasRoomInQueue() {
-        boolean hasRoom = sends - finishedSends < queueDepth;
+        boolean hasRoom = sends - finishedSends < queueDepth && mode != Mode.STOPPED;
         awaitsCompletion |= !hasRoom;
         return hasRoom;
     }
@@ -342,12 +428,12 @@ final class Sender implements SendInterleaver {
     }
 
     long takenBytes() {
-        return credits.bytesUsed() + (backlog == null ? 0 : backlog.size());
+        return credits.bytesUsed() + bytesToResend() + (backlog == null ? 0 : backlog.size());
     }
 
     /** Tells whether bytes that were offered are waiting for credit. */
     boolean isStalled() {
-        return stalled || backlog != null;
+        return stalled || hasBacklog();
     }
 
     boolean hasOpenFrame() {
@@ -359,7 +445,44 @@ final class Sender implements SendInterleaver {
     }
 
     boolean isIdle() {
-        return sends == finishedSends;
+        return sends == finishedSends || mode == Mode.STOPPED;
+    }
+
+    /** Returns how many sends have finished. The number wraps. */
+    int finishedSends() {
+        return finishedSends;
+    }
+
+    /** Has the bytes kept from now on, until the peer confirms them. */
+    void keepIn(Retained store) {
+        retained = store;
+    }
+
+    /** Stops taking bytes, because the link does not carry the stream. What has been merged still goes into a frame. */
+    void hold() {
+        if (mode != Mode.STOPPED) {
+            sendOpenFrame();
+            mode = Mode.HELD;
+        }
+    }
+
+    /** Continues the work of a sender that is being held, once {@link #resume} has been called. */
+    void takeOver(Sender other) {
+        if (other != this) {
+            credits.takeBytesOver(other.credits);
+            backlog = other.backlog;
+            other.backlog = null;
+            stalled = other.stalled;
+        }
+    }
+
+    /** Carries the stream again, from the offset that {@link Retained#rewind} has been given. */
+    void resume() {
+        fence = NO_FENCE;
+        // The peer has discarded whatever the unfinished sends have yet to read.
+        Arrays.fill(inPlaceOffsets, NOT_IN_PLACE);
+        unfinishedInPlace = 0;
+        mode = bytesToResend() > 0 ? Mode.RESENDING : Mode.SENDING;
     }
 
     void onBytesArrived() {
@@ -370,8 +493,9 @@ final class Sender implements SendInterleaver {
         sentThisTurn = false;
     }
 
-    /** Forgets the open frame without releasing it, since {@link Link#close} does that. */
-    void dropOpenFrame() {
+    /** Sends nothing more, and forgets the open frame without releasing it, since {@link Link#close} does that. */
+    void stop() {
+        mode = Mode.STOPPED;
         frame.forget();
     }
 }

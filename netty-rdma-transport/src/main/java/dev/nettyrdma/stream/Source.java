@@ -30,6 +30,14 @@ public interface Source {
     /** Returns how many bytes of {@link #buffer} are left. */
     int remaining();
 
+    /**
+     * Tells whether the writer has given {@link #buffer} away, so that a reference to it keeps its bytes as they are even
+     * after the write has completed. Ask before taking any reference.
+     */
+    default boolean isGivenAway() {
+        return false;
+    }
+
     /** Consumes bytes of {@link #buffer} without copying them. */
     void skip(int length);
 

@@ -1,6 +1,9 @@
 package dev.nettyrdma.stream;
 
+import static java.util.Objects.requireNonNull;
+
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.net.SocketException;
@@ -8,9 +11,9 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One end of a flow-controlled byte stream over a {@link Link}. Only the connection's event loop uses it.
+ * One end of a flow-controlled byte stream over a {@link Link}, or over one after another if it {@linkplain Moves moves}. Only the connection's event loop uses it.
  *
- * <p>The stream never calls the application. Its owner passes it the link's events and the application's writes, and
+ * <p>The stream never calls the application. Its owner passes the link's events to its {@link Leg} and the application's writes to it, and
  * then asks what has changed. After any such call the owner must call {@link #endTurn} before its loop sleeps. Credits
  * and later writes are held back until then, so that a reply can carry the credits and small writes can share a frame.
  */
@@ -36,17 +39,16 @@ public final class Stream {
         ENDED
     }
 
-    private final Link link;
     private final Sink sink;
-    private final Geometry geometry;
     private final StreamCounters counters;
-    private final Slots slots;
     private final Inbox inbox;
-    private final Credits credits = new Credits();
-    private final Sender sender;
     private final Liveness liveness = new Liveness();
     private final ControlFlags control = new ControlFlags();
-    private final Receipts receipts = new Receipts();
+
+    /** The leg that the stream is on, or is moving to. */
+    private Leg leg;
+
+    private @Nullable Moves moves;
 
     private State state = State.CONNECTING;
 
@@ -62,17 +64,15 @@ public final class Stream {
     private boolean writerHasMore;
 
     public Stream(Link link, Sink sink, Geometry geometry, int window, StreamCounters counters) {
-        this.link = link;
         this.sink = sink;
-        this.geometry = geometry;
         this.counters = counters;
-        slots = new Slots(link, geometry);
         inbox = new Inbox(window);
-        sender = new Sender(link, credits, new FrameHeaderWriter(), counters, geometry.queueDepth());
+        leg = newLeg(link, geometry);
+        leg.live = true;
     }
 
     /**
-     * Sets the handler of incoming notes. Call this before {@link #open}, so that the hello offers one-sided access.
+     * Sets the handler of incoming notes. Call this before {@link Leg#open}, so that the hello offers one-sided access.
      */
     public void setNoteHandler(NoteHandler handler) {
         noteHandler = handler;
@@ -80,84 +80,66 @@ public final class Stream {
 
     /** Returns the means to send notes and one-sided operations among the bytes. It is valid until the stream ends. */
     public SendInterleaver interleaver() {
-        return sender;
+        return leg.sender;
     }
 
-    /** Posts the first receives and returns the hello that announces them, or null if there is no memory for them. */
-    public @Nullable Hello open() {
-        int count = slots.open();
-        return count == 0
-                ? null
-                : new Hello(
-                        Hello.MIN_VERSION,
-                        Hello.MAX_VERSION,
-                        geometry.smallSlotSize(),
-                        geometry.largeSlotSize(),
-                        count,
-                        inbox.window(),
-                        Hello.RECEIPTS | (noteHandler == null ? 0 : Hello.ONE_SIDED));
+    /** Returns the leg that the stream is on, to which its link's events go. */
+    public Leg leg() {
+        return leg;
+    }
+
+    /** Returns the feature bits that the stream itself puts in a hello. */
+    int features() {
+        return Hello.RECEIPTS | (noteHandler == null ? 0 : Hello.ONE_SIDED);
     }
 
     /** Opens the stream with the credits in the peer's hello. The link must deliver no frame before this. */
     public void onConnected(Hello peer, long nowNanos) {
-        credits.open(peer);
-        receipts.open(peer);
+        leg.onConnected(peer);
         lastShrinkNanos = nowNanos;
         state = State.OPEN;
     }
 
-    /** Handles a received frame, and takes ownership of its buffer. An invalid frame ends the stream. */
-    public void onFrame(ByteBuf frame) {
-        counters.onFrameReceived();
-        liveness.onHeard();
-        slots.recycleSpent();
-        boolean lent;
-        try {
-            int length = readHeader(frame);
-            lent = length > 0 && inbox.admit(length) && keepPayload(frame, length);
-        } catch (ProtocolException e) {
-            frame.release();
-            end(CloseReason.PROTOCOL_ERROR, e);
-            return;
-        } catch (RuntimeException | Error e) {
-            frame.release();
-            end(CloseReason.ABORTED, new IOException("cannot allocate a buffer for received bytes", e));
-            return;
-        }
-        if (lent) {
-            slots.replenish();
-        } else {
-            slots.onSpent(frame);
-        }
+    /** Lets the stream move to other links, as both hellos must have agreed. Call this before anything is sent or received. */
+    public Moves allowMoves(boolean isClient, Moves.Owner owner) {
+        Moves allowed = new Moves(this, leg, new Retained(sink), isClient, owner);
+        moves = allowed;
+        return allowed;
     }
 
-    /** Checks a header, acts on it, and returns how many bytes of the stream follow it. */
-    private int readHeader(ByteBuf frame) throws ProtocolException {
+    /** Takes a frame whose leg has checked it. Returns true if its buffer was lent to the reader. */
+    boolean onFrame(Leg from, ByteBuf frame, int flags) throws ProtocolException {
+        counters.onFrameReceived();
         int length = frame.writerIndex() - Frame.HEADER_SIZE;
-        long limitAndLength = length < 0 ? 0 : frame.getLong(Frame.BYTE_LIMIT);
-        if ((int) limitAndLength != length) {
-            throw new ProtocolException("the peer sent a frame of " + frame.writerIndex() + " bytes that is "
-                    + (length < 0 ? "shorter than a header" : "not as long as its header says"));
+        if (from == leg) {
+            liveness.onHeard();
         }
-        long flagsAndSlots = frame.getLong(Frame.FLAGS);
-        int flags = Frame.high(flagsAndSlots) >>> Short.SIZE;
-        if ((flags & ~(Frame.KNOWN_FLAGS | (receipts.areExchanged() ? Frame.RECEIPT_FLAGS : 0))) != 0) {
-            throw new ProtocolException("the peer sent unknown flags 0x" + Integer.toHexString(flags));
+        if ((flags & Frame.ASIDE) != 0 && length > 0) {
+            requireNonNull(moves).onMessage(from, ByteBufUtil.getBytes(frame, Frame.HEADER_SIZE, length));
+        }
+        if ((flags & Frame.ASIDE) != 0 || !from.live) {
+            return false;
         }
         Note note = (flags & Frame.NOTE) == 0 ? null : Note.read(frame, length);
         if ((note == null ? length : note.cost()) > 0 && hasPeerFinished()) {
             throw new ProtocolException("the peer sent data after its FIN");
         }
         control.check(flags);
-        slots.use(frame.writerIndex(), (flags & Frame.SHORT) != 0, inbox.window());
-        credits.update(flags, Frame.high(flagsAndSlots), (int) flagsAndSlots, Frame.high(limitAndLength));
-        receipts.onFrame(flags, length, credits.slots());
+        leg.credits.updateBytes(frame.getInt(Frame.BYTE_LIMIT));
+        leg.receipts.confirmBytes(length);
+        if (moves != null) {
+            moves.retained.confirm(leg.receipts.bytesConfirmed());
+        }
         control.onFrame(flags);
-        return note == null ? length : readNote(note);
+        if (note != null) {
+            readNote(note);
+            return false;
+        }
+        return length > 0 && inbox.admit(length) && keepPayload(frame, length);
     }
 
-    /** Passes a note to its handler. Returns 0, since a note holds no bytes of the stream. */
-    private int readNote(Note note) throws ProtocolException {
+    /** Passes a note to its handler. */
+    private void readNote(Note note) throws ProtocolException {
         if (noteHandler == null) {
             throw new ProtocolException("the peer sent a note, which this end did not offer to take");
         }
@@ -165,7 +147,6 @@ public final class Stream {
         if (event != null) {
             inbox.addEvent(event, note.cost());
         }
-        return 0;
     }
 
     /**
@@ -174,13 +155,13 @@ public final class Stream {
      * replaced.
      */
     private boolean keepPayload(ByteBuf frame, int length) {
-        sender.onBytesArrived();
-        if (length >= geometry.lendThreshold()
-                && inbox.bufferCount() < geometry.queueDepth()
+        leg.sender.onBytesArrived();
+        if (length >= leg.geometry.lendThreshold()
+                && inbox.bufferCount() < leg.geometry.queueDepth()
                 && sink.isReading()
-                && link.mayLend()
-                && slots.replace()) {
-            inbox.add(link.lend(frame.readerIndex(Frame.HEADER_SIZE), sink.allocator()));
+                && leg.link.mayLend()
+                && leg.slots.replace()) {
+            inbox.add(leg.link.lend(frame.readerIndex(Frame.HEADER_SIZE), sink.allocator()));
             counters.onBytesReceived(length, true);
             return true;
         }
@@ -189,26 +170,26 @@ public final class Stream {
         return false;
     }
 
-    /**
-     * Records the completion of the oldest unfinished send. Returns false if nothing was waiting for it, so that the
-     * owner need neither look for changes nor end the turn.
-     */
-    public boolean onSent() {
-        return sender.onSent() || state != State.OPEN || exit != null;
+    /** Tells whether each completion of a send calls for a turn, whatever the sender says. */
+    boolean awaitsEverySend() {
+        return state != State.OPEN || exit != null;
     }
 
-    /** Records that the disconnect which is about to be reported is the peer's own doing, and not an error here. */
-    public void onPeerGone() {
-        if (state != State.ENDED) {
+    void onDisconnect(Leg from, IOException cause, boolean byPeer) {
+        if (state == State.ENDED || (moves != null && moves.survives(from, cause, byPeer))) {
+            return;
+        }
+        if (byPeer) {
             control.onPeerGone();
         }
+        endByDisconnect(cause);
     }
 
     /**
-     * Ends the stream because the link has disconnected. After the peer's FIN, its notice of an exit, or its
+     * Ends the stream because it has lost its link for good. After the peer's FIN, its notice of an exit, or its
      * acknowledgement of our close, that is the normal end of a connection. Otherwise it is a reset.
      */
-    public void onDisconnect(IOException cause) {
+    void endByDisconnect(IOException cause) {
         if (cause instanceof ProtocolException) {
             end(CloseReason.PROTOCOL_ERROR, cause);
         } else if (state == State.ABORTING) {
@@ -223,7 +204,7 @@ public final class Stream {
     /** Takes as many bytes as there are credits for. The stream must be open for writing. */
     public void write(Source source) throws IOException {
         checkWritable();
-        sender.write(source);
+        leg.sender.write(source);
     }
 
     /**
@@ -231,7 +212,7 @@ public final class Stream {
      * {@link #write}. The caller keeps the buffer.
      */
     public boolean writeWhole(ByteBuf buffer) {
-        return state == State.OPEN && writable && exit == null && sender.writeWhole(buffer);
+        return state == State.OPEN && writable && exit == null && leg.sender.writeWhole(buffer);
     }
 
     /**
@@ -241,7 +222,7 @@ public final class Stream {
     public void writeLast(Source source) throws IOException {
         checkWritable();
         writable = false;
-        sender.writeLast(source);
+        leg.sender.writeLast(source);
     }
 
     private void checkWritable() {
@@ -252,32 +233,61 @@ public final class Stream {
 
     /** Sends the merged writes and any credits or flags that are due, and finishes a close that is complete. */
     public void endTurn() {
+        if (moves != null && state != State.ENDED) {
+            moves.endTurn();
+        }
         if (state == State.CONNECTING || state == State.ENDED) {
             return;
         }
-        slots.recycleSpent();
-        boolean maySend = state == State.OPEN || state == State.CLOSING;
+        if (leg.live) {
+            sendWhatIsDue(leg.sender);
+        }
+        if (state == State.CLOSING && isFinAcknowledged()) {
+            state = State.FINISHING;
+            if (leg.receipts.isOwed()) {
+                leg.sender.sendControl(); // Without it the peer could not tell that its last bytes have arrived.
+            }
+        }
+        if (!maySend()) {
+            announceEnd();
+            if (leg.sender.isIdle()) {
+                finishClose();
+            }
+        }
+    }
+
+    private void sendWhatIsDue(Sender sender) {
+        leg.slots.recycleSpent();
+        boolean maySend = maySend();
         if (maySend) {
             sender.sendBacklog();
-            control.send(finWanted && !sender.hasBacklog() ? Frame.FIN : 0);
+            int last = state == State.CLOSING && moves != null ? Frame.FIN | Frame.FINAL : Frame.FIN;
+            control.send(finWanted && !sender.hasBacklog() ? last : 0);
         }
         sender.sendOpenFrame();
         if (exit != null && state == State.OPEN) {
             exit.update(hasMoreToSend());
         }
+        if (moves != null && moves.needsReceipt()) {
+            control.send(Frame.PROBE);
+        }
         while (maySend && owesFrame() && sender.sendControl()) {
             // The loop's condition does the sending.
         }
         sender.startTurn();
-        if (state == State.CLOSING && isFinAcknowledged()) {
-            state = State.FINISHING;
-            if (receipts.isOwed()) {
-                sender.sendControl(); // Without it the peer could not tell that its last bytes have arrived.
-            }
+    }
+
+    /** Tries to tell the peer of a movable stream that the disconnect which follows is meant, so that it waits for no move. */
+    private void announceEnd() {
+        if (moves != null && leg.live && !control.hasSent(Frame.FINAL)) {
+            control.send(Frame.FINAL);
+            leg.sender.sendLastControl();
         }
-        if ((state == State.FINISHING || state == State.ABORTING) && sender.isIdle()) {
-            finishClose();
-        }
+    }
+
+    /** Tells whether the stream is open, or is closing and still has bytes or flags to deliver. */
+    boolean maySend() {
+        return state == State.OPEN || state == State.CLOSING;
     }
 
     /** Ends a close, because it is complete or its time is up. */
@@ -298,35 +308,42 @@ public final class Stream {
      */
     public void announceExit(boolean writerHasMore) {
         this.writerHasMore = writerHasMore;
-        if (state == State.OPEN && exit == null && receipts.areExchanged()) {
-            exit = new ExitNotice(control, receipts, takenBytes());
+        if (state == State.OPEN && exit == null && leg.receipts.areExchanged()) {
+            exit = new ExitNotice(control, leg.receipts, takenBytes());
         }
     }
 
     private boolean hasMoreToSend() {
-        return writerHasMore || sender.isStalled();
+        return writerHasMore || !leg.live || leg.sender.isStalled();
     }
 
     /** Tells whether waiting any longer after {@link #announceExit} would do nothing for the peer. */
     public boolean isReadyForExit() {
         return state == State.OPEN
-                ? !hasMoreToSend() && !sender.hasOpenFrame() && (exit == null || exit.isDelivered())
+                ? !hasMoreToSend() && !leg.sender.hasOpenFrame() && (exit == null || exit.isDelivered())
                 : state == State.CONNECTING || state == State.ENDED;
     }
 
     /** Tries to take a notice of an exit back, so that the disconnect which follows is a reset. */
     private void retractExit() {
-        if (control.retract(Frame.EXITING) && state == State.OPEN) {
-            sender.sendControl();
+        if (control.retract(Frame.EXITING) && state == State.OPEN && leg.live) {
+            leg.sender.sendControl();
         }
     }
 
     /** Tells whether a frame must be sent even if there is no payload for it. */
     private boolean owesFrame() {
-        return control.owesFrame()
-                || slots.owesFrame()
-                || credits.mustUseUpLargeSlots()
-                || (inbox.owesFrame() && !hasPeerFinished());
+        return control.owesFrame() || leg.owesFrame() || (inbox.owesFrame() && !hasPeerFinished());
+    }
+
+    /**
+     * Copies what is being kept for a move from buffers that the writer still has, so that their writes wait only for the
+     * sends. This must be called before any write is given up.
+     */
+    public void letGoOfSharedBuffers() {
+        if (moves != null) {
+            moves.retained.copyShared();
+        }
     }
 
     /** Half-closes the stream: FIN follows the bytes already taken, at a later {@link #endTurn}. */
@@ -380,19 +397,27 @@ public final class Stream {
      */
     public void tick(long nowNanos) {
         if (state == State.OPEN) {
-            checkLiveness(nowNanos);
+            if (!leg.isClosed()) {
+                checkLiveness(nowNanos); // How long to wait for another link is for the owner of the moves to say.
+            }
         } else if (state != State.CONNECTING && nowNanos - closeDeadlineNanos >= 0) {
             finishClose();
         }
         if (state == State.OPEN && nowNanos - lastShrinkNanos >= SHRINK_INTERVAL_NANOS) {
             lastShrinkNanos = nowNanos;
-            slots.shrinkIfIdle();
+            if (!leg.isClosed()) {
+                leg.slots.shrinkIfIdle();
+            }
+            if (moves != null && moves.trim()) {
+                control.send(Frame.PROBE);
+            }
         }
     }
 
     /** Returns how long after a {@link #tick} the next one can be skipped, provided that nothing else is called. */
     public long nanosUntilNextTick(long nowNanos) {
-        return state == State.OPEN && !slots.wantsLarge() && !hasUnsent() ? liveness.nanosUntilDue(nowNanos) : 0;
+        boolean atRest = state == State.OPEN && !leg.slots.wantsLarge() && !hasUnsent();
+        return atRest && (moves == null || moves.isAtRest()) ? liveness.nanosUntilDue(nowNanos) : 0;
     }
 
     /** Delays this end's liveness probes a little. The accepting end does so, so that only the client probes. */
@@ -413,7 +438,7 @@ public final class Stream {
         }
     }
 
-    private void end(CloseReason reason, @Nullable IOException cause) {
+    void end(CloseReason reason, @Nullable IOException cause) {
         if (state == State.ENDED) {
             return;
         }
@@ -421,13 +446,17 @@ public final class Stream {
             counters.onClosed(reason);
         }
         if (reason != CloseReason.CLEAN && reason != CloseReason.RESET) {
+            control.cancel(Frame.FIN);
             retractExit();
+            announceEnd();
         }
         state = State.ENDED;
         failure = cause;
-        sender.dropOpenFrame();
-        slots.close();
-        link.close();
+        if (moves != null) {
+            moves.close();
+        } else {
+            leg.close();
+        }
     }
 
     public void setLivenessTimeout(long timeoutNanos) {
@@ -441,7 +470,7 @@ public final class Stream {
 
     /** Returns how many more bytes the peer's window has room for, regardless of slot credits. */
     public long byteCredit() {
-        return credits.bytes();
+        return leg.credits.bytes();
     }
 
     /**
@@ -449,10 +478,10 @@ public final class Stream {
      * is announced, the peer must have confirmed them too.
      */
     public long releasedBytes() {
+        long released = moves == null ? leg.sender.releasedBytes() : moves.releasedBytes();
         return exit == null
-                ? sender.releasedBytes()
-                : Math.min(
-                        sender.releasedBytes(), exit.safeBytes(takenBytes(), hasMoreToSend() || state != State.OPEN));
+                ? released
+                : Math.min(released, exit.safeBytes(takenBytes(), hasMoreToSend() || state != State.OPEN));
     }
 
     /**
@@ -460,29 +489,30 @@ public final class Stream {
      * is taken to have them all if the stream has ended in good order.
      */
     public long confirmedBytes() {
-        boolean all = isFinAcknowledged() || (!receipts.areExchanged() && hasEnded() && failure == null);
-        return all ? takenBytes() : receipts.bytesConfirmed();
+        boolean all = isFinAcknowledged() || (!leg.receipts.areExchanged() && hasEnded() && failure == null);
+        return all ? takenBytes() : moves == null ? leg.receipts.bytesConfirmed() : moves.retained.confirmedBytes();
     }
 
     /** Returns how many bytes have been taken from the writer. */
     public long takenBytes() {
-        return sender.takenBytes();
+        return leg.sender.takenBytes();
     }
 
     /** Tells whether the next small write would start a merged frame. */
     public boolean wouldStartMerging() {
-        return sender.hasSentThisTurn() && !sender.hasOpenFrame();
+        return leg.live && leg.sender.hasSentThisTurn() && !leg.sender.hasOpenFrame();
     }
 
     /** Tells whether a write would start a frame, and leave hardly a slot credit for another. */
     public boolean isShortOfSlots() {
-        return credits.slots() < Frame.MIN_SLOTS && !sender.hasOpenFrame();
+        return leg.live && leg.credits.slots() < Frame.MIN_SLOTS && !leg.sender.hasOpenFrame();
     }
 
     /** Tells whether merged bytes, credits or flags are waiting for {@link #endTurn} to send them. */
     public boolean hasUnsent() {
         return state != State.ENDED
-                && (sender.hasOpenFrame() || owesFrame() || (finWanted && !control.hasSent(Frame.FIN)));
+                && leg.live
+                && (leg.sender.hasOpenFrame() || owesFrame() || (finWanted && !control.hasSent(Frame.FIN)));
     }
 
     /** Tells whether the peer's FIN has arrived: the inbox holds the last of its bytes. */
@@ -507,21 +537,32 @@ public final class Stream {
         return failure;
     }
 
-    /** Puts the current credits and the pending flags into each outgoing frame, and marks them as sent. */
-    private final class FrameHeaderWriter implements Sender.HeaderWriter {
-        @Override
-        public boolean returnsCredits() {
-            slots.recycleSpent();
-            return slots.hasUnannounced();
+    /** Returns the flags that the next frame of the stream carries, and marks them as sent. */
+    int announceFlags(boolean hasPayload) {
+        if (exit != null && hasPayload) {
+            exit.beforePayload();
         }
+        return control.announce();
+    }
 
-        @Override
-        public void writeHeader(ByteBuf frame, int flags, int length, long endOffset) {
-            if (exit != null && endOffset > receipts.bytesSent()) {
-                exit.beforePayload();
-            }
-            int due = slots.announce() | receipts.announce(endOffset) | control.announce();
-            Frame.writeHeader(frame, flags | due, slots.limit(), slots.largeSlotBits(), inbox.announce(), length);
+    ControlFlags control() {
+        return control;
+    }
+
+    Leg newLeg(Link link, Geometry geometry) {
+        return new Leg(this, link, geometry, counters);
+    }
+
+    void setLeg(Leg next) {
+        leg = next;
+    }
+
+    /** Notes that the present leg has become live. */
+    void onMoved() {
+        liveness.onHeard();
+        control.onMove();
+        if (exit != null) {
+            exit.onMove(leg.receipts);
         }
     }
 }

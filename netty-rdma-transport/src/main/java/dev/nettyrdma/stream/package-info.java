@@ -15,6 +15,8 @@
  *       <em>merged</em>: copied into an <em>open frame</em> that is sent when it is full or the turn ends.
  *   <li>To send <em>in place</em> is to send from the writer's buffer without a copy. To <em>lend</em> is to give the
  *       reader a slot's buffer without a copy; the buffer returns to its pool when the reader releases it.
+ *   <li>A stream <em>moves</em> when it goes on over another link. A <em>leg</em> is its state on one link, and is
+ *       <em>live</em> while it carries the stream.
  *   <li>A <em>note</em> is a control message about one-sided access (RDMA reads and writes). A <em>notice</em> is the
  *       note that tells the peer's application of a write.
  * </ul>

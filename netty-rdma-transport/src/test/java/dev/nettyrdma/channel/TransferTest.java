@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.nettyrdma.RdmaByteBufAllocator;
 import dev.nettyrdma.RdmaChannel;
+import dev.nettyrdma.RdmaChannelOption;
 import dev.nettyrdma.RdmaStats;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
@@ -58,6 +59,7 @@ class TransferTest {
                 }
             }
         };
+        rig.client.option(RdmaChannelOption.LIVENESS_TIMEOUT_MILLIS, 0); // An idle moment must not add a beat.
         RdmaChannel client = rig.pair(pinger, new Echo()).client();
 
         client.writeAndFlush(Pattern.bytes(client.alloc(), 0, 64));
@@ -65,7 +67,8 @@ class TransferTest {
 
         assertThat(client.provider()).isEqualTo(Environment.PROVIDER);
         assertThat(rig.clients.stats().sends()).isEqualTo(rounds);
-        assertThat(rig.servers.stats().sends()).isEqualTo(rounds);
+        int offersOfAddresses = Environment.MOVES ? 1 : 0;
+        assertThat(rig.servers.stats().sends()).isEqualTo(rounds + offersOfAddresses);
     }
 
     @Test

@@ -2,6 +2,7 @@ package dev.nettyrdma.msg;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.RdmaChannelOption;
 import dev.nettyrdma.RdmaConfig;
 import dev.nettyrdma.bindings.Fi;
 import dev.nettyrdma.bindings.fi_cq_err_entry;
@@ -74,21 +75,23 @@ class ProviderFailureTest {
     @Tag("guest")
     @ParameterizedTest
     @EnumSource(names = {"DOMAIN", "EQ_OPEN", "CQ_OPEN", "ENDPOINT", "BIND", "ENABLE", "CONNECT"})
-    void aFailedStepOnVerbsFallsBackToTcp(Call call) throws Exception {
+    void aFailedStepOnVerbsFallsBackToTcpForAWhile(Call call) throws Exception {
         try (NativeFault fault = new NativeFault(call);
                 Rig rig = new Rig(1, RdmaConfig.builder().build())) {
             InetSocketAddress server = rig.listen(new Echo());
             fault.failOnce(Fi.FI_ENOMEM(), () -> true);
 
-            rig.assertEchoes(server, 100_000);
+            Recorder echoes = new Recorder();
+            echoes.assertEchoes(rig.connect(server, echoes), 100_000);
 
-            assertThat(rig.clients.stats().connections("tcp")).isEqualTo(1);
+            Await.until("it has moved up", () -> !echoes.moves.isEmpty());
+            assertThat(echoes.moves.getFirst().previousProvider()).isEqualTo("tcp");
         }
     }
 
     @ParameterizedTest
     @CsvSource({"CQ_READ, fi_cq_read", "EQ_READ, fi_eq_read"})
-    void aBrokenQueueClosesItsChannelsOnceAndNewOnesGetANewQueue(Call call, String name) throws Exception {
+    void aBrokenQueueEndsItsLinksAndNewOnesGetANewQueue(Call call, String name) throws Exception {
         try (NativeFault fault = new NativeFault(call);
                 Rig rig = new Rig()) {
             InetSocketAddress server = rig.listen(new Echo());
@@ -100,7 +103,7 @@ class ProviderFailureTest {
             fault.failOnce(Fi.FI_EIO(), rig.clients.next()::inEventLoop);
 
             for (Recorder victim : victims) {
-                assertThat(victim.awaitFailure()).hasMessageContainingAll("Connection reset", name);
+                assertThat(victim.awaitLoss()).contains("Connection reset", name);
             }
             rig.assertEchoes(server, 100_000);
         }
@@ -125,14 +128,17 @@ class ProviderFailureTest {
      * A NIC fails a send once its retries run out. Soft-RoCE never does, so one completion is turned into that error.
      */
     @Test
-    void retriesRunningOutResetThatConnectionAlone() throws Exception {
+    void retriesRunningOutEndThatLinkAlone() throws Exception {
         try (NativeFault read = new NativeFault(Call.CQ_READ);
                 NativeFault readError = new NativeFault(Call.CQ_READERR);
                 Rig rig = new Rig()) {
             Recorder victim = new Recorder();
             Recorder neighbour = new Recorder();
+            rig.client.option(RdmaChannelOption.LIVENESS_TIMEOUT_MILLIS, 0); // The next completion must be the write's.
             Channel doomed = rig.pair(victim, new Recorder()).client();
             Channel spared = rig.pair(neighbour, new Echo()).client();
+            neighbour.assertEchoes(spared, 10);
+            Await.assertStays(() -> assertThat(victim.errors).isEmpty());
             AtomicReference<MemorySegment> context = new AtomicReference<>();
             AtomicBoolean struck = new AtomicBoolean();
             read.behave((arguments, original) -> {
@@ -155,12 +161,12 @@ class ProviderFailureTest {
 
             doomed.writeAndFlush(Pattern.bytes(doomed.alloc(), 0, 10));
 
-            assertThat(victim.awaitFailure())
-                    .hasMessageContainingAll(
+            assertThat(victim.awaitLoss())
+                    .contains(
                             "Connection reset",
                             Environment.PROVIDER.equals("verbs") ? "retry counter exceeded" : "error");
-            spared.writeAndFlush(Pattern.bytes(spared.alloc(), 0, 10));
-            neighbour.awaitBytes(10);
+            neighbour.assertEchoes(spared, 10);
+            assertThat(neighbour.moves).isEmpty();
         }
     }
 }

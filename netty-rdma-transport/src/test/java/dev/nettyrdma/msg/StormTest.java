@@ -21,9 +21,7 @@ import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
@@ -95,24 +93,20 @@ class StormTest {
             }
             RdmaStats servers = rig.servers.stats();
             Await.until("all are accepted", () -> servers.connections() == CONNECTIONS);
-            CompletableFuture<Void> checked = new CompletableFuture<>();
+            Map<Long, Integer> closedByTurn = new ConcurrentHashMap<>();
 
-            List<ChannelFuture> closes = new CopyOnWriteArrayList<>();
+            Await.success(rig.clients.submit(() -> clients.forEach(client -> client.close()
+                    .addListener(
+                            closed -> closedByTurn.merge(rig.clients.stats().polls(), 1, Integer::sum)))));
 
-            rig.clients.submit(() -> {
-                clients.forEach(client -> closes.add(client.close()));
-                return Await.result(checked);
-            });
-
-            try {
-                Await.until("the first are closed", () -> servers.connections() < CONNECTIONS);
-                Await.assertStays(
-                        () -> assertThat(servers.connections()).isGreaterThanOrEqualTo(CONNECTIONS - MOST_IN_A_TURN));
-                assertThat(closes).filteredOn(ChannelFuture::isDone).hasSizeLessThanOrEqualTo(MOST_IN_A_TURN);
-            } finally {
-                checked.complete(null);
-            }
-            Await.until("the rest are closed", () -> servers.connections() == 0);
+            Await.until(
+                    "every close is done",
+                    () -> closedByTurn.values().stream()
+                                    .mapToInt(count -> count)
+                                    .sum()
+                            == CONNECTIONS);
+            assertThat(closedByTurn.values()).allMatch(count -> count <= MOST_IN_A_TURN);
+            Await.until("the server has seen them all", () -> servers.connections() == 0);
         }
     }
 }

@@ -14,7 +14,11 @@ import java.util.List;
 /** One end of a simulated connection, with an application that writes numbered bytes and checks those that it reads. */
 final class SimulatedEnd implements Source, Sink {
     final SimulatedLink link;
+    /** That link, and those that moves have added. */
+    final List<SimulatedLink> links = new ArrayList<>();
+
     final Stream stream;
+    SimulatedEnd other;
     final Counters counters = new Counters();
 
     long written;
@@ -36,21 +40,25 @@ final class SimulatedEnd implements Source, Sink {
     private final int window;
     private final List<Message> messages = new ArrayList<>();
 
-    private record Message(ByteBuf memory, ByteBuf view, long end) {}
+    private record Message(ByteBuf memory, ByteBuf view, long end, boolean givenAway) {}
 
     SimulatedEnd(Geometry geometry, int window) {
         this.window = window;
         link = new SimulatedLink(geometry);
         stream = new Stream(link, this, geometry, window, counters);
-        link.stream = stream;
+        link.leg = stream.leg();
+        links.add(link);
     }
 
     static void connect(SimulatedEnd client, SimulatedEnd server) {
+        client.other = server;
+        server.other = client;
         client.link.peer = server.link;
         server.link.peer = client.link;
         try {
-            Hello request = Hello.decode(client.stream.open().encode());
-            Hello answer = Hello.decode(server.stream.open().answering(request).encode());
+            Hello request = Hello.decode(client.link.leg.open().encode());
+            Hello answer =
+                    Hello.decode(server.link.leg.open().answering(request).encode());
             boolean plain = client.withoutReceipts || server.withoutReceipts;
             server.stream.onConnected(plain ? withoutFeatures(request) : request, 0);
             client.stream.onConnected(plain ? withoutFeatures(answer) : answer, 0);
@@ -78,7 +86,7 @@ final class SimulatedEnd implements Source, Sink {
         if (messages.isEmpty() && !outputEnded && stream.writeWhole(view)) {
             taken += length;
         }
-        messages.add(new Message(memory, view, written));
+        messages.add(new Message(memory, view, written, inPlace && length % 2 == 1));
         flush();
     }
 
@@ -96,12 +104,17 @@ final class SimulatedEnd implements Source, Sink {
         }
         require(taken == stream.takenBytes(), "the stream counts what it takes");
         require(
-                stream.hasEnded() || link.peer.closed || stream.confirmedBytes() <= link.peer.payloadArrived,
+                stream.hasEnded()
+                        || other == null
+                        || other.stream.hasEnded()
+                        || stream.confirmedBytes() <= other.stream.inbox().streamOffset(),
                 "only what has arrived is confirmed");
         // An application may reuse a buffer as soon as its promise has completed.
         while (!messages.isEmpty() && messages.getFirst().end <= stream.releasedBytes()) {
-            ByteBuf memory = messages.removeFirst().memory;
-            memory.setZero(0, memory.capacity()).release();
+            Message done = messages.removeFirst();
+            done.memory
+                    .setZero(0, done.givenAway && done.memory.refCnt() > 1 ? 0 : done.memory.capacity())
+                    .release();
         }
     }
 
@@ -112,7 +125,7 @@ final class SimulatedEnd implements Source, Sink {
             } catch (IOException e) {
                 throw new UncheckedIOException(e);
             }
-            require(taken >= Math.min(written, link.peer.stream.inbox().window()), "a window's worth is never lost");
+            require(taken >= Math.min(written, other.stream.inbox().window()), "a window's worth is never lost");
         }
         outputEnded = true;
         stream.shutdownOutput();
@@ -173,7 +186,7 @@ final class SimulatedEnd implements Source, Sink {
         stream.terminate();
         stream.inbox().discard();
         messages.forEach(message -> message.memory.release());
-        require(!link.isLeaking(), "every buffer is released");
+        require(links.stream().noneMatch(SimulatedLink::isLeaking), "every buffer is released");
     }
 
     private Message current() {
@@ -206,6 +219,11 @@ final class SimulatedEnd implements Source, Sink {
     @Override
     public int remaining() {
         return (int) (current().end - taken);
+    }
+
+    @Override
+    public boolean isGivenAway() {
+        return current().givenAway;
     }
 
     @Override

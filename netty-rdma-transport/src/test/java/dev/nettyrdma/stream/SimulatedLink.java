@@ -25,10 +25,17 @@ final class SimulatedLink implements Link {
     private ByteBuf unsent;
 
     SimulatedLink peer;
-    Stream stream;
+    Leg leg;
     boolean closed;
     boolean shortOfMemory;
-    long payloadArrived;
+
+    int framesSent;
+
+    /** Whether all that is sent from now on vanishes. A send may still complete, as if only the peer's adapter had it. */
+    boolean cut;
+
+    /** The only send buffer while memory is short. */
+    private ByteBuf spare;
 
     /** A range of the writer's buffer, which follows the first {@code position} bytes of the frame's own. */
     private record Attached(int position, ByteBuf range) {}
@@ -125,9 +132,10 @@ final class SimulatedLink implements Link {
     @Override
     public ByteBuf newFrame(int wantedCapacity) {
         require(unsent == null, "one frame is filled at a time");
-        if (!shortOfMemory || unfinished.isEmpty()) {
+        if (!shortOfMemory || (unfinished.isEmpty() && (spare == null || spare.refCnt() == 0))) {
             boolean large = wantedCapacity > geometry.smallSlotSize() && !shortOfMemory;
             unsent = allocate(large ? geometry.largeSlotSize() : geometry.smallSlotSize());
+            spare = shortOfMemory ? unsent : spare;
         }
         return unsent;
     }
@@ -166,7 +174,7 @@ final class SimulatedLink implements Link {
         attached.clear();
         List<ByteBuf> pieces = send.pieces();
         require(pieces.size() <= maxPieces(), "a send has no more pieces than the device gathers");
-        if (!peer.closed) {
+        if (!peer.closed && !cut) {
             require(onWire.size() < peer.receives.size(), "a send has a posted receive");
             ByteBuf slot =
                     peer.receives.stream().skip(onWire.size()).findFirst().orElseThrow();
@@ -176,6 +184,7 @@ final class SimulatedLink implements Link {
         }
         unsent = null;
         unfinished.add(send);
+        framesSent++;
         onWire.add(send);
     }
 
@@ -202,17 +211,16 @@ final class SimulatedLink implements Link {
         Send send = unfinished.remove();
         send.read();
         send.release();
-        return stream.onSent();
+        return leg.onSent();
     }
 
     boolean canReceive() {
-        return !closed && (peer.closed || !peer.onWire.isEmpty());
+        return !closed && !cut && (peer.closed || !peer.onWire.isEmpty());
     }
 
     void receive() {
         if (peer.closed) {
-            stream.onPeerGone();
-            stream.onDisconnect(new SocketException("Connection reset by peer"));
+            leg.onDisconnect(new SocketException("Connection reset by peer"), true);
         } else {
             inject(peer.onWire.remove().read());
         }
@@ -222,13 +230,13 @@ final class SimulatedLink implements Link {
      * Fills the oldest receive. A frame that is too large for it is still delivered, to test the stream's own check.
      */
     void inject(byte[] bytes) {
-        payloadArrived += bytes.length - Frame.HEADER_SIZE;
+
         ByteBuf slot = receives.remove();
         if (bytes.length > slot.capacity()) {
             slot.release();
             slot = allocate(bytes.length);
         }
-        stream.onFrame(slot.clear().writeBytes(bytes));
+        leg.onFrame(slot.clear().writeBytes(bytes));
     }
 
     /** Takes the oldest frame off the wire, for a test that plays the peer. Null if there is none. */

@@ -21,6 +21,7 @@ final class StateDigest {
             "geometry",
             "endOffsets",
             "framesConfirmed",
+            "confirmedEnd",
             "bytesConfirmed");
 
     private static final ClassValue<Field[]> FIELDS = new ClassValue<>() {

@@ -30,7 +30,7 @@ public final class StreamFuzzer {
         SimulatedEnd end = new SimulatedEnd(GEOMETRY, WINDOW);
         end.link.peer = new SimulatedLink(GEOMETRY);
         end.link.peer.closed = true; // What we send goes unchecked: this peer's grants may be lies.
-        end.stream.open();
+        end.link.leg.open();
         end.stream.onConnected(peer, 0);
         long held = 0;
         for (long seconds = 0; data.remainingBytes() > 0 && !end.stream.hasEnded(); seconds++) {

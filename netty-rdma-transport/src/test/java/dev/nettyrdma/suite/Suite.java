@@ -5,11 +5,13 @@ import dev.nettyrdma.RdmaChannel;
 import dev.nettyrdma.RdmaChannelOption;
 import dev.nettyrdma.RdmaEventLoopGroup;
 import dev.nettyrdma.RdmaServerChannel;
+import dev.nettyrdma.connect.Rehearsal;
 import dev.nettyrdma.testing.Environment;
 import dev.nettyrdma.testing.Stock;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.ByteBufAllocator;
+import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.ChannelPromise;
@@ -31,6 +33,14 @@ final class Suite {
     /** The transport that {@code RDMA_STOCK} names. The tests then ask for that, and get ours only from the agent. */
     private static final Stock STOCK =
             Optional.ofNullable(System.getenv("RDMA_STOCK")).map(Stock::valueOf).orElse(null);
+
+    private static final boolean FORCES_MOVES = System.getenv("RDMA_FORCE_MOVES") != null;
+
+    static {
+        if (FORCES_MOVES) {
+            Rehearsal.open(); // It stays open, and must be before the first connection.
+        }
+    }
 
     // Some tests block a loop, so the two ends never share one.
     private static final EventLoopGroup BOSS = group("boss", 1);
@@ -99,6 +109,10 @@ final class Suite {
     }
 
     static Bootstrap client() {
+        if (FORCES_MOVES) {
+            io.netty.channel.ChannelFactory<Channel> factory = ForcedMoves::newClient;
+            return new Bootstrap().group(CLIENTS).channelFactory(factory);
+        }
         return STOCK != null
                 ? STOCK.client(CLIENTS)
                 : new Bootstrap().group(CLIENTS).channel(RdmaChannel.class);

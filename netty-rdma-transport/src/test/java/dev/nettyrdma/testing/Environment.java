@@ -17,6 +17,9 @@ public final class Environment {
     /** Whether the provider has reliable datagrams, and so small frames. */
     public static final boolean CONNECTIONLESS = List.of("shm", "efa", "rxm").contains(PROVIDER);
 
+    /** Whether its connections can move to other links. */
+    public static final boolean MOVES = PROVIDER.equals("verbs");
+
     /** A name for {@link #ADDRESS} where it has one that needs no DNS server. */
     public static final String HOST =
             ADDRESS.getHostAddress().equals("127.0.0.1") ? "localhost" : ADDRESS.getHostAddress();

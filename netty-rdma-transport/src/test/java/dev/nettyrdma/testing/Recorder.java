@@ -2,6 +2,7 @@ package dev.nettyrdma.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.RdmaPathEvent;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -16,6 +17,9 @@ public class Recorder extends ChannelInboundHandlerAdapter {
     public final List<String> events = new CopyOnWriteArrayList<>();
 
     public final List<Throwable> errors = new CopyOnWriteArrayList<>();
+
+    /** The moves to other paths, which are not among the {@link #events}. */
+    public final List<RdmaPathEvent> moves = new CopyOnWriteArrayList<>();
 
     private final AtomicLong received = new AtomicLong();
     private volatile long corruptAt = -1;
@@ -49,6 +53,16 @@ public class Recorder extends ChannelInboundHandlerAdapter {
         assertThat(events).filteredOn(event -> event.startsWith("inactive")).containsExactly("inactive@" + count);
     }
 
+    /** Waits for the loss of the link, which is a move where streams can move and else a reset, and returns its cause. */
+    public String awaitLoss() throws Exception {
+        if (!Environment.MOVES) {
+            return awaitFailure().getMessage();
+        }
+        Await.until("it has moved", () -> !moves.isEmpty() || !errors.isEmpty());
+        assertThat(errors).isEmpty();
+        return moves.getFirst().reason();
+    }
+
     /** Waits for the channel to close after one error, and returns that. */
     public Throwable awaitFailure() throws Exception {
         awaitEvent("inactive");
@@ -78,7 +92,11 @@ public class Recorder extends ChannelInboundHandlerAdapter {
 
     @Override
     public void userEventTriggered(ChannelHandlerContext ctx, Object event) {
-        note(event.getClass().getSimpleName());
+        if (event instanceof RdmaPathEvent move) {
+            moves.add(move);
+        } else {
+            note(event.getClass().getSimpleName());
+        }
     }
 
     @Override

@@ -36,8 +36,12 @@ public final class Rig implements AutoCloseable {
     }
 
     public Rig(int loops, RdmaConfig config) {
-        servers = own(new RdmaEventLoopGroup(loops, config));
-        clients = own(new RdmaEventLoopGroup(loops, config));
+        this(loops, config, config);
+    }
+
+    public Rig(int loops, RdmaConfig ofServers, RdmaConfig ofClients) {
+        servers = own(new RdmaEventLoopGroup(loops, ofServers));
+        clients = own(new RdmaEventLoopGroup(loops, ofClients));
         server = new ServerBootstrap()
                 .group(servers)
                 .channel(RdmaServerChannel.class)

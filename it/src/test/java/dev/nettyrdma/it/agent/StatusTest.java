@@ -52,9 +52,18 @@ class StatusTest {
             Snapshot status = Status.of(OWN_ID);
 
             String device = Agents.MIXED.equals("verbs") ? System.getenv("RDMA_DEV") : "";
+            String host = server.getAddress().getHostAddress();
             assertThat(status.connections())
                     .contains(new ConnectionStatus(
-                            text(ours.localAddress()), text(server), Agents.MIXED, device, 5000, 5000, ""));
+                            text(ours.localAddress()),
+                            text(server),
+                            Agents.MIXED,
+                            device,
+                            5000,
+                            5000,
+                            "",
+                            host + " to " + host,
+                            List.of()));
             assertThat(status.connections())
                     .filteredOn(one -> one.remoteAddress().equals(text(stock.getLocalSocketAddress())))
                     .hasSize(2)

@@ -116,6 +116,9 @@ class CommandsTest {
         if (command.contains("jmh")) {
             return command + " -foe true -f 0 -wi 0 -i 1 -r 20ms";
         }
+        if (command.contains("MovableBenchmark")) {
+            return command + " 1 10";
+        }
         if (command.contains("OwnShareBenchmark")) {
             return command + " 1 1000";
         }

@@ -57,7 +57,7 @@ final class Probe {
         return "a message came back";
     }
 
-    private static Channel open(EventLoopGroup group, String provider, SocketAddress server, ChannelHandler handler)
+    static Channel open(EventLoopGroup group, String provider, SocketAddress server, ChannelHandler handler)
             throws InterruptedException {
         return Transport.RDMA
                 .clientBootstrap(group)

@@ -5,9 +5,13 @@ import dev.nettyrdma.examples.cli.Transport;
 import dev.nettyrdma.examples.doctor.Report.Check;
 import dev.nettyrdma.examples.doctor.Report.Status;
 import dev.nettyrdma.fabric.Library;
+import dev.nettyrdma.option.LoopSettings;
+import dev.nettyrdma.provider.Adapter;
+import dev.nettyrdma.provider.Adapters;
 import dev.nettyrdma.provider.Catalog;
 import dev.nettyrdma.provider.Device;
 import dev.nettyrdma.provider.FabricProvider;
+import dev.nettyrdma.provider.PathSettings;
 import dev.nettyrdma.provider.Provider;
 import dev.nettyrdma.provider.Providers;
 import io.netty.channel.EventLoopGroup;
@@ -48,6 +52,7 @@ final class ProviderChecks {
                     working.add(provider);
                 }
             }
+            checkPathSettings();
             // Only the listed providers count, and a server is not expected to listen on others.
             List<Provider> usable = listed.stream().filter(working::contains).toList();
             if (usable.isEmpty()) {
@@ -57,17 +62,65 @@ final class ProviderChecks {
                         "none of " + listed + " works here; mend that, or list another in dev.nettyrdma.providers"));
             }
             if (server != null) {
-                for (Provider provider : usable) {
-                    probe(
-                            provider,
-                            " to " + NetUtil.toSocketAddressString(server),
-                            () -> Probe.connect(group, provider.toString(), server));
-                }
+                connectTo(server, group, usable);
             }
         } finally {
             Transport.RDMA.shutDown(group);
         }
         return checks;
+    }
+
+    /** Shows the settings for paths as they were understood, if they are set. */
+    private void checkPathSettings() {
+        PathSettings settings = LoopSettings.pathsFromProperties();
+        if (settings.devices().isSet()) {
+            List<String> unmatched = settings.devices().unmatched(Adapters.current());
+            String used = "streams may use "
+                    + settings.adapters().stream()
+                            .map(Adapter::device)
+                            .distinct()
+                            .toList();
+            checks.add(
+                    unmatched.isEmpty()
+                            ? new Check("devices", Status.OK, used)
+                            : new Check(
+                                    "devices",
+                                    Status.WARNING,
+                                    used + ", and no adapter that is up is called " + unmatched
+                                            + "; check the spelling"));
+        }
+        if (!settings.addressMap().pairs().isEmpty()) {
+            checks.add(new Check("addressMap", Status.OK, settings.addressMap().toString()));
+        }
+    }
+
+    private void connectTo(InetSocketAddress server, EventLoopGroup group, List<Provider> usable)
+            throws InterruptedException {
+        String where = " to " + NetUtil.toSocketAddressString(server);
+        int verbs = -1;
+        boolean connects = false;
+        for (Provider provider : usable) {
+            verbs = provider == Providers.VERBS ? checks.size() : verbs;
+            connects |= probe(provider, where, () -> Probe.connect(group, provider.toString(), server));
+        }
+        if (verbs >= 0 && connects) {
+            PathChecks paths = new PathChecks(group, usable, server);
+            String whyStuck = paths.whyStuck();
+            if (whyStuck != null) {
+                checks.set(
+                        verbs,
+                        new Check(
+                                Providers.VERBS + where, Status.FAILED, "a connection cannot move to it: " + whyStuck));
+            } else if (paths.reachesFabric() && checks.get(verbs).status() != Status.OK) {
+                checks.set(
+                        verbs,
+                        new Check(
+                                Providers.VERBS + where,
+                                Status.OK,
+                                "a connection starts on another provider, and moves to it"));
+            }
+            checks.addAll(paths.checks());
+        }
     }
 
     /** Tells whether there is anything to try. {@code socket} needs Netty's epoll transport, but no libfabric. */
@@ -101,7 +154,10 @@ final class ProviderChecks {
     /** Tells whether a message came back on at least one address. */
     private boolean connectsToItself(EventLoopGroup group, Provider provider) {
         List<InetAddress> addresses = ownAddresses(provider);
-        if (addresses.isEmpty()) {
+        String barred = LoopSettings.pathsFromProperties().devices().whyNone(Adapters.current());
+        if (addresses.isEmpty() && barred != null) {
+            checks.add(new Check(provider.toString(), faultOf(provider), barred));
+        } else if (addresses.isEmpty()) {
             checks.add(new Check(
                     provider.toString(),
                     faultOf(provider),
@@ -124,8 +180,15 @@ final class ProviderChecks {
                         .flatMap(device -> device.ports().stream())
                         .filter(Device.Port::isActive)
                         .flatMap(port -> port.addresses().stream().limit(1))
+                        .filter(address -> provider != Providers.VERBS || isAllowed(address))
                         .toList()
                 : List.of(InetAddress.getLoopbackAddress());
+    }
+
+    /** Tells whether {@code dev.nettyrdma.devices} lets streams use the device with this address. */
+    private static boolean isAllowed(InetAddress address) {
+        Adapter adapter = Adapters.current().find(address);
+        return adapter == null || LoopSettings.pathsFromProperties().devices().allows(adapter);
     }
 
     private boolean probe(Provider provider, String where, Callable<String> probe) {

@@ -28,6 +28,7 @@ final class StatusText {
                                         "DEVICE",
                                         "SENT",
                                         "RECEIVED",
+                                        "PATH",
                                         "WHY NOT THE FIRST CHOICE"),
                                 status.connections().stream()
                                         .map(connection -> List.of(
@@ -37,8 +38,15 @@ final class StatusText {
                                                 connection.device(),
                                                 ByteSize.format(connection.bytesSent()),
                                                 ByteSize.format(connection.bytesReceived()),
+                                                connection.path(),
                                                 connection.whyNotFirstChoice()))),
                         status.connections().isEmpty() ? "No connection is open." : "",
+                        table(
+                                List.of("LOCAL", "REMOTE", "MOVED"),
+                                status.connections().stream()
+                                        .flatMap(connection -> connection.moves().stream()
+                                                .map(move -> List.of(
+                                                        connection.localAddress(), connection.remoteAddress(), move)))),
                         table(
                                 List.of("PROVIDER", "OPEN", "IN ALL", "SENT", "RECEIVED"),
                                 status.providers().stream()
