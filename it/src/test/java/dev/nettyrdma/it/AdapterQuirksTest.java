@@ -19,14 +19,19 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
  * Has Soft-RoCE devices pose as real adapters, by their names and their limits. libfabric lists the devices once in a
  * process, so one other JVM meets them all, and the tests check what it has printed.
+ *
+ * <p>It runs before this JVM has loaded libfabric. Later this JVM would take the new devices into use too, and Soft-RoCE
+ * does not finish their removal while a process has them open.
  */
 @Tag("guest")
+@Order(0)
 class AdapterQuirksTest {
     /** Of each pair whose names start alike, one has the longer name first, whichever way the list is sorted. */
     private static final List<String> DEVICES = List.of("mlx5_10", "mlx5_1", "mlx5_2", "mlx5_20", "mana_0");

@@ -38,7 +38,7 @@ import org.junit.jupiter.api.Test;
 
 /** What can be tested only on a verbs device: its resources, its addresses and its registrations. */
 @Tag("guest")
-@Order(1) // It runs first, because it expects a warning that is logged only once in a JVM.
+@Order(1) // It runs early, because it expects a warning that is logged only once in a JVM.
 class SoftRoceTest {
     private static final int SIZE = 3 << 20;
 
