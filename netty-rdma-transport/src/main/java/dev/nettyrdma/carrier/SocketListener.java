@@ -43,7 +43,7 @@ public final class SocketListener implements Listener.PlainSocket {
     private final Channel serverChannel;
     private final RdmaServerChannelConfig config;
     private final PlainSockets kind;
-    private final Consumer<SocketChannel> onAccepted;
+    private volatile Consumer<SocketChannel> onAccepted;
     private final Consumer<IOException> onFailure;
     private volatile @Nullable ServerSocketChannel socket;
 
@@ -118,6 +118,29 @@ public final class SocketListener implements Listener.PlainSocket {
     public boolean isForIpv4Alone() {
         ServerSocketChannel current = socket;
         return current != null && current.localAddress().getAddress() instanceof Inet4Address;
+    }
+
+    /** Returns this socket for a {@link Listener} that starts later, whose bind neither opens nor closes it. */
+    public Listener.PlainSocket asAlreadyBound() {
+        return new Listener.PlainSocket() {
+            @Override
+            public InetSocketAddress bind(InetSocketAddress address) {
+                return address;
+            }
+
+            @Override
+            public boolean isForIpv4Alone() {
+                return SocketListener.this.isForIpv4Alone();
+            }
+
+            @Override
+            public void close() {}
+        };
+    }
+
+    /** Replaces the callback that gets the accepted sockets. */
+    public void passSocketsTo(Consumer<SocketChannel> callback) {
+        onAccepted = callback;
     }
 
     /** The only handler of the hidden channel. */

@@ -31,6 +31,9 @@ abstract class Acceptor {
          * wants more. This is called on the server channel's loop.
          */
         boolean acceptReady(Acceptor source);
+
+        /** Reports, on the server channel's loop, that this machine now has a provider that it lacked at the bind. */
+        void onProviderArrived(SocketAcceptor source);
     }
 
     final Channel channel;
@@ -38,16 +41,40 @@ abstract class Acceptor {
     final SocketListener sockets;
     final ProviderRules rules;
 
+    /** The providers that the rules give the address as it was asked for, which can have port 0. */
+    final List<Provider> listed;
+
     /** The children that wait for the pipeline. It is concurrent because an earlier loop may still add to it. */
-    final Queue<SocketChannelCore> ready = new LinkedBlockingQueue<>();
+    final Queue<SocketChannelCore> ready;
 
     volatile boolean closed;
 
-    Acceptor(Channel channel, RdmaServerChannelConfig config, Server server, TransportIoHandler handler) {
+    Acceptor(
+            Channel channel,
+            RdmaServerChannelConfig config,
+            Server server,
+            TransportIoHandler handler,
+            InetSocketAddress requested) {
         this.channel = channel;
         this.server = server;
         rules = handler.rulesFor(config.options());
+        listed = rules.forListener(requested);
         sockets = new SocketListener(channel, config, handler.sockets(), this::onSocket, this::onFailure);
+        ready = new LinkedBlockingQueue<>();
+    }
+
+    /** Makes the successor of an acceptor, with the same socket and children. It starts with {@link #takeSocketsOver}. */
+    Acceptor(Acceptor before) {
+        channel = before.channel;
+        server = before.server;
+        rules = before.rules;
+        listed = before.listed;
+        sockets = before.sockets;
+        ready = before.ready;
+    }
+
+    final void takeSocketsOver() {
+        sockets.passSocketsTo(this::onSocket);
     }
 
     abstract InetSocketAddress address();
@@ -91,7 +118,7 @@ abstract class Acceptor {
     }
 
     /** Stops watching the plain socket, because the server channel is leaving its loop. */
-    final void onDeregistered() {
+    void onDeregistered() {
         sockets.suspend();
     }
 

@@ -67,26 +67,47 @@ final class FabricAcceptor extends Acceptor implements Listener.Owner {
             TransportIoHandler handler,
             InetSocketAddress address)
             throws IOException {
-        super(channel, config, server, handler);
+        super(channel, config, server, handler, address);
         backlog = Math.max(1, config.getBacklog());
+        listener =
+                listen(config, handler, address, sockets, config.socketOptions().hasSpare());
+    }
 
+    /** Takes over from an acceptor that has only a plain socket. If this fails, that one is unharmed. */
+    FabricAcceptor(SocketAcceptor before, RdmaServerChannelConfig config, TransportIoHandler handler)
+            throws IOException {
+        super(before);
+        backlog = Math.max(1, config.getBacklog());
+        listener = listen(config, handler, before.address(), sockets.asAlreadyBound(), true);
+        takeSocketsOver();
+    }
+
+    private Listener listen(
+            RdmaServerChannelConfig config,
+            TransportIoHandler handler,
+            InetSocketAddress address,
+            Listener.PlainSocket plainSocket,
+            boolean socketSuffices)
+            throws IOException {
         BindRequest request = new BindRequest(
                 rules,
+                listed,
                 address,
                 Addresses.hostsFor(address, handler.sockets()),
                 Addresses.wildcards(handler.sockets()),
                 handler.paths(),
                 backlog,
                 config.socketOptions().sharesPort(),
-                config.socketOptions().hasSpare(),
+                socketSuffices,
                 false);
-        listener = new Listener(handler.engine(), request, sockets, this);
+        Listener opened = new Listener(handler.engine(), request, plainSocket, this);
         config.socketOptions()
                 .warnOfNoEffect(
-                        listener.address(),
-                        served().stream()
+                        opened.address(),
+                        opened.served().stream()
                                 .filter(provider -> provider != SocketCarrier.PROVIDER)
                                 .toList());
+        return opened;
     }
 
     @Override

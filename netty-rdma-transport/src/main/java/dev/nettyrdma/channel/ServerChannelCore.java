@@ -1,5 +1,7 @@
 package dev.nettyrdma.channel;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.nettyrdma.carrier.SocketCarrier;
 import dev.nettyrdma.management.ListenerStatus;
 import dev.nettyrdma.option.RdmaServerChannelConfig;
@@ -14,6 +16,7 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.RecvByteBufAllocator;
 import java.io.IOException;
+import java.lang.System.Logger.Level;
 import java.net.BindException;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
@@ -130,18 +133,37 @@ public final class ServerChannelCore extends ChannelCore implements Acceptor.Ser
         }
         if (!crowdedOut.isEmpty()) {
             LOGGER.log(
-                    System.Logger.Level.WARNING,
-                    "Listening on " + bound.address() + " without " + FallbackLog.describe(crowdedOut));
+                    Level.WARNING, "Listening on " + bound.address() + " without " + FallbackLog.describe(crowdedOut));
         }
-        entry = Census.addListener(() -> new ListenerStatus(
+        entry = Census.addListener(() -> status(requireNonNull(acceptor), crowdedOut));
+        if (readInterest.isActive()) {
+            doBeginRead(); // The pipeline asked to read before the bind.
+        }
+    }
+
+    private static ListenerStatus status(Acceptor bound, Map<Provider, IOException> crowdedOut) {
+        return new ListenerStatus(
                 ConnectionReport.text(bound.address()),
                 bound.served().stream().map(Provider::name).toList(),
                 Stream.of(bound.leftOut(), crowdedOut)
                         .filter(part -> !part.isEmpty())
                         .map(FallbackLog::describe)
-                        .collect(Collectors.joining(", "))));
-        if (readInterest.isActive()) {
-            doBeginRead(); // The pipeline asked to read before the bind.
+                        .collect(Collectors.joining(", ")));
+    }
+
+    @Override
+    public void onProviderArrived(SocketAcceptor source) {
+        try {
+            Acceptor successor = new FabricAcceptor(source, config, handler());
+            acceptor = successor;
+            LOGGER.log(
+                    Level.INFO,
+                    "A device has appeared, and the listener on " + source.address() + " has " + successor.served());
+        } catch (IOException e) {
+            LOGGER.log(
+                    Level.WARNING,
+                    "A device has appeared, but the listener on " + source.address() + " stays on socket until it is"
+                            + " bound again: " + e.getMessage());
         }
     }
 

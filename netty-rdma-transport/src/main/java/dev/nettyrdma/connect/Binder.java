@@ -138,7 +138,7 @@ final class Binder {
                     listen(fabric);
                 } else {
                     port = plainSocket.bind(address()).getPort();
-                    sharing = (request.sharesPort() || request.standsIn())
+                    sharing = (request.sharesPort() || request.socketSuffices())
                             && request.address().getPort() != 0;
                     if (plainSocket.isForIpv4Alone() && request.address().getAddress() instanceof Inet4Address) {
                         hosts = List.of(request.address().getAddress());
