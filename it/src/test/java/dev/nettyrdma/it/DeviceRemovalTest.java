@@ -2,13 +2,16 @@ package dev.nettyrdma.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.nettyrdma.provider.Adapters;
 import dev.nettyrdma.testing.Await;
 import dev.nettyrdma.testing.Echo;
 import dev.nettyrdma.testing.Recorder;
 import dev.nettyrdma.testing.Rig;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelOption;
+import java.net.InetAddress;
 import java.net.SocketAddress;
+import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
@@ -28,6 +31,11 @@ class DeviceRemovalTest {
     void itsChannelsMoveOtherDevicesGoOnAndItsListenerReturns() throws Exception {
         Recorder neighbour = new Recorder();
         Channel elsewhere = rig.pair(neighbour, new Echo()).client();
+        // An earlier test takes the addresses away, and a server offers them only once a survey has found them again.
+        for (String name : List.of("RDMA_ADDR", "RDMA_NEAR_ADDR", "RDMA_FAR_ADDR")) {
+            InetAddress adapter = InetAddress.ofLiteral(System.getenv(name));
+            Await.until(name + " is known", () -> Adapters.current().find(adapter) != null);
+        }
         rig.server.localAddress(System.getenv("RDMA_FAR_ADDR"), 0);
         rig.client.localAddress(System.getenv("RDMA_NEAR_ADDR"), 0);
         Recorder atClient = new Recorder();

@@ -117,7 +117,11 @@ class ProviderFailureTest {
             fault.failOnce(Fi.FI_EIO(), rig.servers.next()::inEventLoop);
             rig.client.option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 500 * Environment.SLOWDOWN);
 
-            Await.until("it accepts", () -> Await.done(rig.tryConnect(server)).isSuccess());
+            // A read that was already under way can let one client in before the queue breaks.
+            Await.until("it accepts after the failure", () -> {
+                boolean hasFailed = rig.servers.stats().listenerFailures() > 0;
+                return Await.done(rig.tryConnect(server)).isSuccess() && hasFailed;
+            });
 
             assertThat(rig.servers.stats().listenerFailures()).isEqualTo(1);
             rig.assertEchoes(server, 100_000);
